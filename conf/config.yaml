@@ -1,0 +1,26 @@
+defaults:
+  - scene: none
+  - space: null  # the scene's own, unless one is chosen
+  - model: whisper-tiny
+  - task: asr
+  - _self_
+
+data: null  # the bundled speech
+out: null
+noise: null  # the built-in synthesizers
+
+mix:
+  snr_db: 5.0
+  mode: total
+  reference: active
+
+seed: 0
+limit: null
+workers: null  # one per available core
+sample_rate: 16000
+format: flac
+stems: false
+backend: auto
+device: cpu
+on_error: skip
+overwrite: false

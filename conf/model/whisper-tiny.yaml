@@ -1,0 +1,5 @@
+# openai/whisper-tiny through transformers.
+kind: whisper
+path: openai/whisper-tiny
+language: en
+batch_size: 8

@@ -1,0 +1,6 @@
+# Three scenes with one, two and four noise sources, each source 10 dB below the speech.
+mix.mode: per_source
+mix.snr_db: 10
+axes:
+  scene: [classroom, weather, pastoral]
+  scene.k: [1, 2, 4]

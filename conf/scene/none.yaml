@@ -1,0 +1,2 @@
+# No noise. A space still applies.
+{}

@@ -1,0 +1,5 @@
+# A park.
+classes: [children, birds, stream, footsteps]
+k: 2
+space: field
+tail_s: 0.0

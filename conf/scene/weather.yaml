@@ -1,0 +1,5 @@
+# A storm in the open.
+classes: [rain, wind, thunder, wind_chimes]
+k: 2
+space: field
+tail_s: 0.0

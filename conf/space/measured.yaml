@@ -1,0 +1,3 @@
+# Recorded impulse responses from the folder space.path.
+kind: measured
+path: null

@@ -1,0 +1,2 @@
+# No reverberation and no distance.
+kind: none

@@ -1,0 +1,5 @@
+# A rectangular room with a calibrated reverberation time.
+kind: room
+size_m: [[7.0, 11.0], [6.0, 8.0], [2.8, 3.4]]
+rt60_s: [0.4, 0.8]
+distance_m: [1.0, 3.0]

@@ -1,0 +1,3 @@
+# Transcription, scored by word error rate.
+kind: asr
+normalizer: english

@@ -1,0 +1,100 @@
+"""Put speech in simulated scenes with measured labels, and see how a recogniser holds up.
+
+Names are imported on first use, so that the command line starts quickly.
+"""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rsasim.acoustics.field import Field
+    from rsasim.acoustics.measured import Measured
+    from rsasim.acoustics.room import Room
+    from rsasim.clip import Clip, Span, Step
+    from rsasim.corpus.conditions import Condition
+    from rsasim.corpus.folder import Corpus
+    from rsasim.corpus.generate import generate
+    from rsasim.corpus.grid import grid
+    from rsasim.corpus.replay import replay
+    from rsasim.corpus.verify import verify
+    from rsasim.datasets.load import load
+    from rsasim.datasets.wrap import wrap
+    from rsasim.errors import ConfigError, ItemError, RsasimError
+    from rsasim.evaluation.transcription import Transcription
+    from rsasim.keys import Key
+    from rsasim.models.model import Request
+    from rsasim.models.whisper import Whisper
+    from rsasim.pipeline import Pipeline, Stage
+    from rsasim.runs import Run, sweep
+    from rsasim.stages.mix import Mix
+    from rsasim.stages.scene import Scene
+
+__all__ = [
+    "Clip",
+    "Condition",
+    "ConfigError",
+    "Corpus",
+    "Field",
+    "ItemError",
+    "Key",
+    "Measured",
+    "Mix",
+    "Pipeline",
+    "Request",
+    "Room",
+    "RsasimError",
+    "Run",
+    "Scene",
+    "Span",
+    "Stage",
+    "Step",
+    "Transcription",
+    "Whisper",
+    "generate",
+    "grid",
+    "load",
+    "replay",
+    "sweep",
+    "verify",
+    "wrap",
+]
+
+_MODULES = {
+    "acoustics.field": ["Field"],
+    "acoustics.measured": ["Measured"],
+    "acoustics.room": ["Room"],
+    "clip": ["Clip", "Span", "Step"],
+    "corpus.conditions": ["Condition"],
+    "corpus.folder": ["Corpus"],
+    "corpus.generate": ["generate"],
+    "corpus.grid": ["grid"],
+    "corpus.replay": ["replay"],
+    "corpus.verify": ["verify"],
+    "datasets.load": ["load"],
+    "datasets.wrap": ["wrap"],
+    "errors": ["ConfigError", "ItemError", "RsasimError"],
+    "evaluation.transcription": ["Transcription"],
+    "keys": ["Key"],
+    "models.model": ["Request"],
+    "models.whisper": ["Whisper"],
+    "pipeline": ["Pipeline", "Stage"],
+    "runs": ["Run", "sweep"],
+    "stages.mix": ["Mix"],
+    "stages.scene": ["Scene"],
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version("rsasim")
+    for module, names in _MODULES.items():
+        if name in names:
+            globals()[name] = getattr(importlib.import_module(f"rsasim.{module}"), name)
+            return globals()[name]
+    raise AttributeError(f"module 'rsasim' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,7 @@
+"""``python -m rsasim``."""
+
+import sys
+
+from rsasim.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""Spaces: what happens to a sound between its source and the microphone."""

@@ -1,0 +1,148 @@
+"""Recorded impulse responses."""
+
+from __future__ import annotations
+
+import itertools
+import re
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+from cachetools import LRUCache, cached
+
+from rsasim.acoustics.space import Space
+from rsasim.audio import Audio, audio_duration_s, read_audio
+from rsasim.dsp.decay import measure_rt60_s
+from rsasim.dsp.levels import frame_sums
+from rsasim.errors import ItemError
+from rsasim.files import Json
+from rsasim.keys import Key
+from rsasim.library import Library
+from rsasim.notices import notice
+from rsasim.settings import PathLike
+
+_CACHE_BYTES = 64 << 20
+_LONGEST_S = 30.0
+_MOST_TRIED = 80
+_SAME_ROOM_RT60_RATIO = 1.25
+# ISO 3382 starts a response where it first comes within 20 dB of its peak.
+_ONSET = 0.1
+_RISE_S = 0.00075
+
+
+class _Response(NamedTuple):
+    samples: Audio
+    lead: int
+    rt60_s: float | None
+
+
+@dataclass(frozen=True)
+class Measured(Space):
+    """A folder of impulse responses. Each is brought to unit energy, and only its first channel is used.
+
+    The talker gets one at random. Noise sources get others from the same room: those in its folder, named like it
+    if any are, whose reverberation time is within 25% of its own. Where there are none, they share the talker's.
+    """
+
+    kind: ClassVar[str] = "measured"
+    path: PathLike
+    _library: Library = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_library", Library.open("space.path", self.path))
+        object.__setattr__(self, "path", self._library.path)
+
+    def plan(self, key: Key, sample_rate: int) -> Json:
+        for talker, _ in self._usable(self._library.ids, key / "talker", sample_rate):
+            return {"kind": self.kind, "talker": talker}
+        raise ItemError(f"no file tried in {self.path} is a usable impulse response")
+
+    def place_sources(self, plan: Json, count: int, key: Key, sample_rate: int) -> list[Json]:
+        talker = plan["talker"]
+        folder = talker["id"].rpartition("/")[0]
+        others = [id for id in self._library.ids if id.rpartition("/")[0] == folder and id != talker["id"]]
+        series = _series(talker["id"])
+        others = [id for id in others if _series(id) == series] or others
+        rt60_s = self._load(talker, sample_rate).rt60_s
+        alike = (spot for spot, other_s in self._usable(others, key, sample_rate) if _similar(rt60_s, other_s))
+        spots = list(itertools.islice(alike, count)) or [talker]
+        return [spots[index % len(spots)] for index in range(count)]
+
+    def responses(self, plan: Json, spots: Sequence[Json], sample_rate: int) -> list[Audio]:
+        return [self._load(spot, sample_rate).samples for spot in spots]
+
+    def lead(self, plan: Json, sample_rate: int) -> int:
+        return self._load(plan["talker"], sample_rate).lead
+
+    def describe(self) -> Json:
+        return {"kind": self.kind, "path": str(self.path), "digest": self._library.set_digest(self._library.ids)}
+
+    def _usable(self, ids: Sequence[str], key: Key, sample_rate: int) -> Iterator[tuple[Json, float | None]]:
+        for index in key.rng().permutation(len(ids))[:_MOST_TRIED]:
+            try:
+                spot = {"id": ids[index], "digest": self._library.digest(ids[index])}
+                rt60_s = self._load(spot, sample_rate).rt60_s
+            except ItemError as error:
+                notice(f"An impulse response is passed over: {error}.")
+            else:
+                yield spot, rt60_s
+
+    def _load(self, spot: Json, sample_rate: int) -> _Response:
+        return _prepare(self._library.locate(spot["id"], spot["digest"]), spot["digest"], sample_rate)
+
+
+def _series(id: str) -> str:
+    """A file's name without the numbers that end it."""
+    return re.sub(r"[\d\W_]*\.\w+$", "", id)
+
+
+def _similar(first_s: float | None, second_s: float | None) -> bool:
+    if first_s is None or second_s is None:
+        return first_s == second_s
+    return max(first_s, second_s) <= _SAME_ROOM_RT60_RATIO * min(first_s, second_s)
+
+
+@cached(LRUCache(_CACHE_BYTES, getsizeof=lambda kept: kept.samples.nbytes + 1024), lock=threading.Lock())
+def _prepare(path: Path, _digest: str, sample_rate: int) -> _Response:
+    if (duration_s := audio_duration_s(path)) > _LONGEST_S:
+        raise ItemError(f"{path} lasts {duration_s:.0f} s, and the limit for an impulse response is {_LONGEST_S:g} s")
+    recorded, _ = read_audio(path, sample_rate, channel=0)
+    if not recorded.any():
+        raise ItemError(f"{path} is digital silence")
+    # The rise is kept: starting at the peak itself costs real responses up to 5 dB of treble.
+    start, peak = _direct_sound(recorded, sample_rate)
+    response = _above_noise_floor(recorded[start:] / np.abs(recorded).max(), sample_rate)
+    response = response / np.sqrt(np.square(response).sum())
+    response.flags.writeable = False
+    return _Response(response, peak - start, measure_rt60_s(response, sample_rate))
+
+
+def _direct_sound(recorded: Audio, sample_rate: int) -> tuple[int, int]:
+    """Where the first strong arrival begins, and its peak, which may be negative and need not be the largest."""
+    size = np.abs(recorded)
+    rise = round(_RISE_S * sample_rate)
+    onset = int(np.argmax(size >= _ONSET * size.max()))
+    peak = onset + int(np.argmax(size[onset : onset + rise + 1]))
+    earliest = max(0, onset - rise)
+    return earliest + int(np.argmax(size[earliest : onset + 1] >= _ONSET**2 * size.max())), peak
+
+
+def _above_noise_floor(response: Audio, sample_rate: int) -> Audio:
+    """Fade a response out where it sinks into its recording's noise, which would otherwise pass for reverberation."""
+    hop = sample_rate // 50
+    energy = frame_sums(np.square(response), hop)[:-1]
+    if len(energy) < 20:
+        return response
+    tenth = len(energy) // 10
+    floor, earlier = energy[-tenth:].mean(), energy[-3 * tenth : -2 * tenth].mean()
+    if earlier > 2 * floor:
+        return response
+    above = np.flatnonzero(np.convolve(energy, np.ones(3) / 3, "same") > 2.5 * floor)
+    if not len(above):
+        return response
+    faded = response[: (above[-1] + 2) * hop].copy()
+    faded[-hop:] *= np.linspace(1, 0, hop, dtype=np.float32)
+    return faded

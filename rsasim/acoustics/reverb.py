@@ -1,0 +1,139 @@
+"""Room impulse responses: pyroomacoustics' image sources, then a noise tail that decays per octave.
+
+Image sources alone miss the asked reverberation time by tens of percent, most of all in long rooms. Here they
+supply only the first 40 ms. The tail takes over at the level of a diffuse field, and each response is then measured
+and its decay corrected.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import scipy.fft
+from numpy.typing import NDArray
+
+from rsasim.acoustics.propagation import air_absorption_db_per_m
+from rsasim.acoustics.space import SPEED_OF_SOUND_M_S
+from rsasim.audio import Audio
+from rsasim.dsp.decay import mid_band_energies, t30_s
+from rsasim.errors import ItemError
+from rsasim.keys import Key
+
+_LN_1000 = math.log(1000)
+_SABINE_S_PER_M = 8 * _LN_1000 / SPEED_OF_SOUND_M_S
+_IMAGE_ORDER = 3
+_FADE_S = (0.010, 0.040)
+_SINC_HALF_WIDTH = 8
+_LENGTH_IN_RT60S = 1.1
+_TABLE_S = 16
+# Decay time against the mid bands in a furnished room, before the air's own absorption.
+_OCTAVE_RATIOS = {125: 1.15, 250: 1.05, 500: 1.0, 1000: 1.0, 2000: 0.97, 4000: 0.9, 8000: 0.8, 16000: 0.7}
+
+
+def shortest_rt60_s(size_m: Sequence[float]) -> float:
+    """Sabine's reverberation time for walls that absorb everything."""
+    x, y, z = size_m
+    return _SABINE_S_PER_M * x * y * z / (2 * (x * y + y * z + z * x))
+
+
+def room_responses(
+    size_m: Sequence[float],
+    rt60_s: float,
+    microphone_m: Sequence[float],
+    sources: Sequence[tuple[Sequence[float], int]],
+    sample_rate: int,
+) -> list[Audio]:
+    """One response for each source, given as its position and the seed of its tail.
+
+    The direct sound is at sample 0, with amplitude 1 / distance.
+    """
+    import pyroomacoustics
+
+    for point in (microphone_m, *(where for where, _ in sources)):
+        # pyroomacoustics answers a point outside the room with silence.
+        if not all(0 < coordinate < side for coordinate, side in zip(point, size_m, strict=True)):
+            raise ItemError(f"the position {list(point)} is outside the room of {list(size_m)} m")
+    eyring_absorption = 1 - math.exp(-shortest_rt60_s(size_m) / rt60_s)
+    room = pyroomacoustics.ShoeBox(
+        size_m, fs=sample_rate, materials=pyroomacoustics.Material(eyring_absorption), max_order=_IMAGE_ORDER
+    )
+    room.add_microphone(microphone_m)
+    for where, _ in sources:
+        room.add_source(where)
+    room.image_source_model()
+
+    time_s = np.arange(round((_FADE_S[1] + _LENGTH_IN_RT60S * rt60_s) * sample_rate), dtype=np.float32) / sample_rate
+    fade = np.interp(time_s[: round(_FADE_S[1] * sample_rate)], _FADE_S, (0, np.pi / 2))
+    centres_hz, table = _octave_noise(sample_rate)
+    envelopes = np.exp(-_decay_rates(centres_hz, rt60_s)[:, None] * time_s)
+    envelopes[:, : len(fade)] *= np.sin(fade)
+    # Images arrive at 4 pi c^3 t^2 / V a second, each with amplitude 1 / (c t) before absorption.
+    diffuse = math.sqrt(4 * math.pi * SPEED_OF_SOUND_M_S / (math.prod(size_m) * sample_rate))
+
+    responses = []
+    for source, (_, seed) in zip(room.sources, sources, strict=True):
+        paths_m = np.linalg.norm(source.images.T.astype(np.float64) - microphone_m, axis=1)
+        start = seed % (table.shape[1] - len(time_s))
+        response = (table[:, start : start + len(time_s)] * envelopes).sum(axis=0)
+        response *= diffuse * math.exp(-_LN_1000 * paths_m.min() / SPEED_OF_SOUND_M_S / rt60_s)
+        response[: len(fade)] += _early(paths_m, source.damping[0], len(fade), sample_rate) * np.cos(fade)
+        responses.append(response * np.exp(-_extra_decay(response, rt60_s, sample_rate) * time_s))
+    return responses
+
+
+def _early(paths_m: NDArray[np.float64], damping: Audio, length: int, sample_rate: int) -> NDArray[np.float64]:
+    """Each image as a windowed sinc, timed from the direct sound."""
+    delays = (paths_m - paths_m.min()) / SPEED_OF_SOUND_M_S * sample_rate
+    taps = delays.astype(np.intp)[:, None] + np.arange(1 - _SINC_HALF_WIDTH, _SINC_HALF_WIDTH + 1)
+    offsets = taps - delays[:, None]
+    pulses = np.sinc(offsets) * np.cos(np.pi * offsets / (2 * _SINC_HALF_WIDTH)) ** 2 * (damping / paths_m)[:, None]
+    inside = (taps >= 0) & (taps < length)
+    return np.asarray(np.bincount(taps[inside], pulses[inside], length), dtype=np.float64)
+
+
+def _decay_rates(centres_hz: tuple[int, ...], rt60_s: float) -> Audio:
+    """Nepers a second in each octave. The asked time already holds the air's share in the mid bands."""
+    air = air_absorption_db_per_m(np.array([*centres_hz, 1000.0])) * SPEED_OF_SOUND_M_S * _LN_1000 / 60
+    walls = _LN_1000 / (rt60_s * np.array([_OCTAVE_RATIOS[centre] for centre in centres_hz]))
+    return np.asarray(walls + np.maximum(air[:-1] - air[-1], 0), dtype=np.float32)
+
+
+@functools.lru_cache(maxsize=2)
+def _octave_noise(sample_rate: int) -> tuple[tuple[int, ...], Audio]:
+    """Unit white noise split into octaves that sum to it. Splitting once leaves each tail only a slice to take."""
+    centres_hz = tuple(centre for centre in _OCTAVE_RATIOS if centre <= sample_rate / 2)
+    size = 1 << (_TABLE_S * sample_rate - 1).bit_length()
+    spectrum = scipy.fft.rfft(Key("room tail").rng().standard_normal(size, dtype=np.float32))
+    octave = np.log2(np.clip(scipy.fft.rfftfreq(size, 1 / sample_rate), centres_hz[0], centres_hz[-1]))
+    table = np.empty((len(centres_hz), size), np.float32)
+    for band, centre in zip(table, centres_hz, strict=True):
+        weight = np.cos(np.pi / 2 * np.minimum(np.abs(octave - math.log2(centre)), 1)) ** 2
+        band[:] = scipy.fft.irfft(spectrum * weight.astype(np.float32))
+    return centres_hz, table
+
+
+def _extra_decay(response: Audio, rt60_s: float, sample_rate: int) -> float:
+    """The nepers a second to add so that the response measures ``rt60_s``.
+
+    This is the same as changing the walls' absorption a little. A slow envelope passes through the octave filters
+    unchanged, so they run once and each trial only reweights their energies.
+    """
+    energies, frame_rate = mid_band_energies(response, sample_rate)
+    time_s = np.arange(energies.shape[1]) / frame_rate
+    asked = _LN_1000 / rt60_s
+    extra, best, least_error = 0.0, 0.0, math.inf
+    for trial in range(12):
+        measured = t30_s(energies * np.exp(-2 * extra * time_s), frame_rate)
+        if measured is None:
+            break
+        error = asked - _LN_1000 / measured
+        if abs(error) < least_error:
+            best, least_error = extra, abs(error)
+        if least_error < 0.003 * asked:
+            break
+        # Shorter steps once the first few have not settled, in case they are overshooting.
+        extra = min(max(extra + error * (1 if trial < 4 else 0.5), -0.35 * asked), 0.5 * asked)
+    return best

@@ -1,0 +1,78 @@
+"""The commands that take a config: generate, sweep and demo."""
+
+from __future__ import annotations
+
+import argparse
+import dataclasses
+import sys
+
+import yaml
+from omegaconf import OmegaConf
+
+from rsasim.cli.jobs import prepare, run_job
+from rsasim.cli.multirun import launch, split_into_jobs
+from rsasim.config.composer import Composer, composing
+from rsasim.config.experiment import Experiment, build_experiment, with_recipe
+from rsasim.config.overrides import parse_overrides
+from rsasim.errors import ConfigError
+
+# These change how a run goes and not what it makes, so they stay out of its record.
+_UNRECORDED = ("out", "workers", "overwrite", "on_error")
+
+
+def run_generate(arguments: argparse.Namespace) -> int:
+    """``rsasim generate``."""
+    return _run("generate", arguments.overrides, arguments)
+
+
+def run_sweep(arguments: argparse.Namespace) -> int:
+    """``rsasim sweep``."""
+    return _run("sweep", arguments.overrides, arguments)
+
+
+def run_demo(arguments: argparse.Namespace) -> int:
+    """``rsasim demo``: a sweep with defaults that need no data."""
+    return _run("sweep", ["recipe=demo", "out=runs/demo", *arguments.overrides], arguments)
+
+
+def _run(command: str, words: list[str], arguments: argparse.Namespace) -> int:
+    for_hydra = [word for word in words if word.lstrip("+~").startswith(("hydra.", "hydra/"))]
+    ours = [word for word in words if word not in for_hydra]
+    if for_hydra and not (arguments.multirun or arguments.cfg):
+        raise ConfigError(f"{for_hydra[0]} has an effect only with --multirun. To choose the folder, set out=.")
+    overrides = parse_overrides(ours)
+    is_sweep = command == "sweep"
+    for key in () if is_sweep else overrides:
+        if key.partition(".")[0] in ("model", "task"):
+            raise ConfigError(f"{key} would have no effect, because generate runs no model. Use rsasim sweep.")
+    recorded = ["rsasim", command, *(word for word in ours if word.partition("=")[0] not in _UNRECORDED)]
+    recorded += ["--config-dir", arguments.config_dir] if arguments.config_dir else []
+
+    with composing(arguments.config_dir) as composer:
+        blocks = with_recipe(overrides, composer)
+        if arguments.multirun and not arguments.cfg:
+            jobs = [_recording(job, recorded) for job in split_into_jobs(blocks, composer, with_models=is_sweep)]
+            return launch(jobs, composer, for_hydra)
+        experiment = _recording(build_experiment(blocks, composer, with_models=is_sweep), recorded)
+        if arguments.cfg:
+            _show(experiment, composer, for_hydra, arguments)
+            return 0
+    run_job(prepare(experiment))
+    return 0
+
+
+def _recording(experiment: Experiment, command: list[str]) -> Experiment:
+    return dataclasses.replace(experiment, options=dataclasses.replace(experiment.options, command=tuple(command)))
+
+
+def _show(experiment: Experiment, composer: Composer, for_hydra: list[str], arguments: argparse.Namespace) -> None:
+    shown = {}
+    if arguments.cfg != "job":
+        hydra = OmegaConf.masked_copy(composer.hydra_config(for_hydra), "hydra")
+        shown["hydra"] = OmegaConf.to_container(hydra.hydra, resolve=arguments.resolve)
+    if arguments.cfg != "hydra":
+        shown |= experiment.config
+        if experiment.axes:
+            print("# The first condition's settings, then the axes.")
+            shown |= {"axes": experiment.axes, "conditions": [condition.name for condition in experiment.conditions]}
+    yaml.safe_dump(shown, sys.stdout, sort_keys=False, allow_unicode=True)

@@ -1,0 +1,85 @@
+"""The commands that work on an earlier run's folder: verify, replay and report."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+
+from rsasim.corpus.verify import verify
+from rsasim.errors import ConfigError, RsasimError, suggest
+from rsasim.files import Json
+from rsasim.notices import counted
+from rsasim.settings import existing_path
+
+_MOST_PROBLEMS_SHOWN = 50
+_REPLAY_KEYS = ("out", "data", "noise", "space.path", "format", "stems", "workers", "backend", "device")
+
+
+def run_verify(arguments: argparse.Namespace) -> int:
+    """``rsasim verify``."""
+    found = verify(arguments.folder)
+    for problem in found.problems[:_MOST_PROBLEMS_SHOWN]:
+        print(problem)
+    if found.problems:
+        raise RsasimError(f"Found {counted(len(found.problems), 'problem')} in {counted(found.clips, 'clip')}.")
+    print(f"Verified {counted(found.clips, 'clip')}: digests, lengths and peaks agree with the manifest.")
+    if found.worst_snr_error_db is not None:
+        print(
+            f"Stems sum to their mixtures, and their SNR is at most {found.worst_snr_error_db:.3f} dB from the request."
+        )
+    if found.worst_rt60_error is not None:
+        print(f"RT60 is at most {found.worst_rt60_error:.1%} from the request.")
+    if found.with_stems < found.clips:
+        print("SNR and RT60 were not measured again, as that needs stems: rsasim replay FOLDER stems=true out=COPY")
+    return 0
+
+
+def run_replay(arguments: argparse.Namespace) -> int:
+    """``rsasim replay``."""
+    from rsasim.cli.jobs import summary
+    from rsasim.corpus.replay import replay
+
+    settings: Json = {"out": None, **single_settings(arguments.overrides, _REPLAY_KEYS)}
+    result = replay(arguments.folder, **settings)
+    total = len(result.corpus) + result.missing
+    print(f"{summary(result.corpus)}\n{result.identical:,} of {counted(total, 'clip')} match the original to the byte.")
+    if result.missing:
+        raise RsasimError(f"{counted(result.missing, 'clip')} could not be made again.")
+    if result.identical < total:
+        if result.comparable:
+            raise RsasimError(
+                "The copy differs, though the versions are the same. "
+                "Either the manifest was edited, or this is another kind of processor."
+            )
+        print("The format, the backend or a package's version differs, which changes the last bits.", file=sys.stderr)
+    return 0
+
+
+def run_report(arguments: argparse.Namespace) -> int:
+    """``rsasim report``."""
+    from rsasim.report.page import write_report
+    from rsasim.report.table import format_table
+
+    folder = existing_path("run", arguments.folder)
+    try:
+        print(f"{format_table(write_report(folder))}\n\nReport: {folder / 'report.html'}")
+    except KeyError as error:
+        raise ConfigError(f"A listing in {folder} is damaged: a row has no {error}. Run the sweep again.") from error
+    except OSError as error:
+        raise RsasimError(f"Cannot write to {folder}: {error.strerror}.") from error
+    return 0
+
+
+def single_settings(words: list[str], known: tuple[str, ...]) -> Json:
+    """Overrides with one value each, as keyword arguments."""
+    from rsasim.config.composer import resolved
+    from rsasim.config.overrides import parse_overrides
+
+    settings = {}
+    for key, setting in parse_overrides(words).items():
+        if key not in known:
+            raise ConfigError(f"{key} is not a setting of this command. {suggest(key, known)}")
+        if setting.is_axis:
+            raise ConfigError(f"{key} takes one value in this command.")
+        settings[key.replace(".", "_")] = setting.values[0]
+    return resolved(settings)

@@ -1,0 +1,98 @@
+"""Hydra's part: finding config groups and composing their files."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, cast
+
+import yaml
+from hydra import compose, initialize_config_dir
+from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.errors import HydraException
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from rsasim.errors import ConfigError, suggest
+from rsasim.files import Json
+from rsasim.notices import notice
+from rsasim.resources import CONF
+from rsasim.settings import existing_path
+
+GROUPS = ("scene", "space", "model", "task")
+
+
+class Composer:
+    """Composes the built-in config folder and a user's. Make one with `composing`."""
+
+    def __init__(self, config_dir: str | None) -> None:
+        self.folders = [CONF]
+        self._search: list[str] = []
+        self._composed: dict[tuple[tuple[str, str], ...], Json] = {}
+        if config_dir is not None:
+            folder = existing_path("--config-dir", config_dir)
+            self.folders.append(folder)
+            self._search = [f"hydra.searchpath=[{quoted(f'file://{folder}')}]"]
+            for path in sorted([*folder.glob("*.yaml"), *folder.glob("*/*.yaml")]):
+                if (CONF / path.relative_to(folder)).is_file():
+                    notice(f"{path} is ignored, because a built-in file has its name. Rename it to use it.")
+
+    def options(self, group: str) -> dict[str, Path]:
+        """A group's files by name."""
+        found = {path.stem: path for folder in reversed(self.folders) for path in folder.glob(f"{group}/*.yaml")}
+        return dict(sorted(found.items()))
+
+    def compose(self, choices: Mapping[str, Any]) -> Json:
+        """The config for a choice of each group, with its interpolations not yet filled in.
+
+        A scene's ``space`` is the default for that group, and is moved there.
+        """
+        key = tuple(sorted((group, str(name)) for group, name in choices.items()))
+        if key not in self._composed:
+            for group, name in key:
+                if name not in self.options(group):
+                    raise ConfigError(f"{group}={name} is not known. {suggest(name, self.options(group))}")
+            config = cast(Json, OmegaConf.to_container(self.hydra_config([f"{g}={quoted(n)}" for g, n in key], False)))
+            for group, name in key:
+                if not isinstance(config.setdefault(group, {}), dict):
+                    raise ConfigError(f"{self.options(group)[name]} must hold settings, as key: value.")
+            default = config.setdefault("scene", {}).pop("space", None) or "none"
+            if "space" not in choices:
+                config["space"] = default if isinstance(default, dict) else self.compose({"space": default})["space"]
+            self._composed[key] = config
+        return copy.deepcopy(self._composed[key])
+
+    def hydra_config(self, overrides: Sequence[str], with_hydra: bool = True) -> DictConfig:
+        """What Hydra itself makes of overrides."""
+        try:
+            return compose("config", [*self._search, *overrides], return_hydra_config=with_hydra)
+        except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError, OSError) as error:
+            cause = " ".join(str(error).split("\n\n")[0].split()) or repr(error.__cause__)
+            raise ConfigError(f"The config for {' '.join(overrides)} cannot be composed: {cause}") from error
+
+
+@contextlib.contextmanager
+def composing(config_dir: str | None = None) -> Iterator[Composer]:
+    """A composer, for as long as Hydra is set up. ``@hydra.main`` is avoided: it takes over the process."""
+    with initialize_config_dir(str(CONF), job_name="rsasim", version_base="1.3"):
+        yield Composer(config_dir)
+
+
+def resolved(config: Json) -> Json:
+    """A config with each ``${...}`` filled in."""
+    if "${" not in repr(config):
+        return config
+    try:
+        return cast(Json, OmegaConf.to_container(OmegaConf.create(config), resolve=True))
+    except OmegaConfBaseException as error:
+        raise ConfigError(
+            f"The ${{...}} in {error.full_key or 'a setting'} cannot be filled in: {str(error).splitlines()[0]}. "
+            "If it is meant as text, write \\${ for ${."
+        ) from error
+
+
+def quoted(text: str) -> str:
+    """Any text as one value in Hydra's grammar."""
+    return QuotedString(text, Quote.single).with_quotes()

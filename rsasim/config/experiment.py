@@ -1,0 +1,190 @@
+"""Expand settings and axes into conditions and models."""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from rsasim.config.composer import GROUPS, Composer, resolved
+from rsasim.config.overrides import Block, Setting
+from rsasim.config.recipes import read_recipe
+from rsasim.corpus.conditions import Condition, check_count, name_conditions
+from rsasim.corpus.options import Options
+from rsasim.errors import ConfigError, suggest
+from rsasim.evaluation.transcription import Transcription
+from rsasim.files import Json, json_line
+from rsasim.models.build import build_model, model_settings
+from rsasim.models.model import Model
+from rsasim.pipeline import Pipeline, Stage
+from rsasim.settings import choice
+from rsasim.sounds.bank import NoiseBank
+from rsasim.stages.build import build_space, construct, quiet_scene, setting_names
+from rsasim.stages.mix import Mix
+from rsasim.stages.scene import SPACES, Scene
+
+OPTION_KEYS = tuple(name for name in setting_names(Options) if name not in ("progress", "command"))
+RUN_KEYS = ("data", "out", *OPTION_KEYS, "task", *(f"task.{name}" for name in setting_names(Transcription)))
+_NOISE_KEYS = ("noise", "scene.classes", "scene.k", *(f"mix.{name}" for name in setting_names(Mix)))
+_SPACE_KEYS = {kind: [f"space.{name}" for name in setting_names(space)] for kind, space in SPACES.items()}
+_CONDITION_KEYS = ("scene", "space", "scene.tail_s", *_NOISE_KEYS, *itertools.chain(*_SPACE_KEYS.values()))
+_MODEL_KEYS = ("model", *(f"model.{name}" for kind in ("whisper", "python") for name in model_settings(kind)))
+
+
+@dataclasses.dataclass(frozen=True)
+class Experiment:
+    """What one job does.
+
+    Attributes:
+        config: The composed config of the first condition and model.
+        axes: The values of each axis, for showing.
+    """
+
+    data: str | None
+    out: str | None
+    options: Options
+    conditions: list[Condition]
+    models: dict[str, Model]
+    task: Transcription
+    config: Json
+    axes: Json
+
+
+def with_recipe(overrides: Block, composer: Composer) -> list[Block]:
+    """The blocks of the recipe that the overrides name, if any, each with the overrides on top."""
+    overrides = dict(overrides)
+    recipes = [name for name in overrides.pop("recipe", Setting(())).values if name not in (None, "none")]
+    blocks = [block for name in recipes for block in read_recipe(name, composer.folders)] or [{}]
+    # An axis that the command line narrows to one value stays an axis, so that its conditions keep their names.
+    return [
+        block | {k: Setting(s.values, s.is_axis or (k in block and block[k].is_axis)) for k, s in overrides.items()}
+        for block in blocks
+    ]
+
+
+def build_experiment(blocks: Sequence[Block], composer: Composer, *, with_models: bool) -> Experiment:
+    """Check every key and value, and build the conditions and models."""
+    known = (*RUN_KEYS, *_CONDITION_KEYS, *_MODEL_KEYS)
+    for key in (key for block in blocks for key in block if key not in known):
+        ending = [name for name in known if name.endswith((f".{key}", f".{key}_db"))]
+        hint = f"Did you mean {ending[0]}?" if ending else suggest(key, dict.fromkeys([*known, "recipe"]))
+        raise ConfigError(f"{key} is not a setting. {hint}")
+    run: Json = {}
+    for key in RUN_KEYS:
+        values = _distinct(blocks, key)
+        if len(values) > 1:
+            raise ConfigError(f"{key} takes one value in a run. Add --multirun to make a run for each.")
+        run |= {key: values[0]} if values else {}
+
+    builder = _PipelineBuilder()
+    first = {key: setting.values[0] for key, setting in blocks[0].items()}
+    config = _configure(composer, first | run)[0]
+    points = list(_expand(blocks, _CONDITION_KEYS, composer, run))
+    conditions = name_conditions((params, builder.build(chosen, found)) for params, chosen, found in points)
+    models = {}
+    for params, chosen, found in _expand(blocks, _MODEL_KEYS, composer, run) if with_models else ():
+        models[_model_name(params, chosen, found["model"])] = build_model(found["model"])
+    task = dict(config["task"])
+    choice("task.kind", task.pop("kind", None), [Transcription.name])
+    return Experiment(
+        config["data"],
+        config["out"],
+        Options(**{key: config[key] for key in OPTION_KEYS}),
+        conditions,
+        models,
+        construct(Transcription, "task", task),
+        config if with_models else {key: value for key, value in config.items() if key not in ("model", "task")},
+        {key: _distinct(blocks, key) for key in _axes(blocks, known)},
+    )
+
+
+def _distinct(blocks: Sequence[Block], key: str) -> list[Any]:
+    return list({repr(value): value for block in blocks if key in block for value in block[key].values}.values())
+
+
+def _axes(blocks: Sequence[Block], keys: Sequence[str]) -> list[str]:
+    """The keys that tell conditions apart: the axes, and settings in which a recipe's blocks differ."""
+    given = dict.fromkeys(key for block in blocks for key in block if key in keys)
+    return [key for key in given if any(b.get(key) != blocks[0].get(key) or b[key].is_axis for b in blocks)]
+
+
+def _expand(
+    blocks: Sequence[Block], keys: Sequence[str], composer: Composer, run: Json
+) -> Iterator[tuple[Json, Json, Json]]:
+    """For each combination of the keys' values: its axis values, all its values, and its config."""
+    grids = [{key: setting.values for key, setting in block.items() if key in keys} for block in blocks]
+    for grid in grids:
+        check_count([len(grids), *map(len, grid.values())])
+    axes = _axes(blocks, keys)
+    unused = dict.fromkeys(key for grid in grids for key in grid)
+    for grid in grids:
+        for values in itertools.product(*grid.values()):
+            chosen = dict(zip(grid, values, strict=True))
+            config, applying = _configure(composer, run | chosen)
+            unused = {key: None for key in unused if key not in chosen or key not in applying}
+            yield {key: _param(key, chosen, config) if key in applying else None for key in axes}, chosen, config
+    for key in unused:
+        raise ConfigError(f"{key} would have no effect, because {_needs(key)}")
+
+
+def _param(key: str, chosen: Json, config: Json) -> Any:
+    if key in GROUPS:
+        return chosen.get(key) or config[key].get("kind", "none")
+    group, _, name = key.rpartition(".")
+    return (config[group] if group else config).get(name)
+
+
+def _configure(composer: Composer, chosen: Json) -> tuple[Json, set[str]]:
+    """The config with the chosen values that apply to it, and every key that does."""
+    config = composer.compose({group: chosen[group] or "none" for group in GROUPS if group in chosen})
+    applying = {*RUN_KEYS, *GROUPS, *_SPACE_KEYS.get(config["space"].get("kind"), ())}
+    applying.update(f"model.{name}" for name in model_settings(config["model"].get("kind")))
+    if (chosen.get("scene") or "none") != "none":
+        applying.update(_NOISE_KEYS, ["scene.tail_s"])
+    elif config["space"].get("kind") != "none":
+        applying.add("scene.tail_s")
+    for key in (chosen.keys() & applying).difference(GROUPS):
+        group, _, name = key.rpartition(".")
+        (config[group] if group else config)[name] = chosen[key]
+    return resolved(config), applying
+
+
+def _needs(key: str) -> str:
+    if kinds := [f"space={kind}" for kind, keys in _SPACE_KEYS.items() if key in keys]:
+        return f"no condition is in such a space. Add {' or '.join(kinds)}."
+    if key.startswith("model."):
+        return f"no chosen model has it. Add model={'python' if key == 'model.function' else 'whisper-tiny'}."
+    return "no condition has a scene. Add one, such as scene=classroom or scene=custom."
+
+
+def _model_name(params: Json, chosen: Json, settings: Json) -> str:
+    name = chosen.get("model") or "whisper-tiny"
+    own = settings.get("function") or (settings.get("path") if "model.path" in chosen else None)
+    varied = [str(v) for k, v in params.items() if v is not None and k not in ("model", "model.path", "model.function")]
+    return "-".join([str(own or name), *varied])
+
+
+class _PipelineBuilder:
+    """Builds each distinct bank, space and stage once, since opening a folder and hashing it take time."""
+
+    def __init__(self) -> None:
+        self._built: dict[str, Any] = {}
+
+    def build(self, chosen: Json, config: Json) -> Pipeline:
+        space = self._once("space", config["space"], lambda: build_space(config["space"]))
+        name = chosen.get("scene") or "none"
+        if name == "none":
+            return Pipeline() if space is None else quiet_scene(space, **config["scene"])
+        noise = config["noise"]
+        bank = None if noise is None else self._once("noise", noise, lambda: NoiseBank.open(noise))
+        settings = {"name": name, **config["scene"], "space": space, "noise": bank}
+        identity = [name, config["scene"], config["space"], noise]
+        scene: Stage = self._once("scene", identity, lambda: construct(Scene, "scene", settings))
+        return Pipeline(scene=scene, mix=construct(Mix, "mix", config["mix"]))
+
+    def _once(self, what: str, settings: Any, build: Any) -> Any:
+        key = what + json_line(settings)
+        if key not in self._built:
+            self._built[key] = build()
+        return self._built[key]

@@ -1,0 +1,101 @@
+"""Overrides in Hydra's grammar, except that paths are taken as they are typed."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple, TypeAlias
+
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import QuotedString
+from hydra.errors import HydraException
+
+from rsasim.corpus.conditions import MAX_CONDITIONS
+from rsasim.errors import ConfigError
+
+PATH_KEYS = frozenset({"data", "out", "noise", "space.path", "model.path", "recipe"})
+# Hydra would turn a folder called 19_198 into a number, and refuses spaces, "=" and most scripts.
+TEXT_KEYS = PATH_KEYS | {"scene", "space", "model", "task", "model.function", "model.language"}
+
+
+class Setting(NamedTuple):
+    """The values given for a key. With more than one it is an axis, but an axis may also have just one."""
+
+    values: tuple[Any, ...]
+    is_axis: bool = False
+
+
+Block: TypeAlias = dict[str, Setting]
+"""Settings by dotted key. A block stands for every combination of their values."""
+
+
+def parse_overrides(arguments: Iterable[str]) -> Block:
+    """The settings of ``key=value`` arguments. As in Hydra, the last one for a key counts."""
+    block: Block = {}
+    for argument in arguments:
+        key, equals, text = argument.partition("=")
+        if not equals or not re.fullmatch(r"\+{0,2}[\w.]+", key):
+            hint = f"data={argument}" if os.path.lexists(argument) else "scene=classroom"
+            raise ConfigError(f"{argument} is not a setting. Write key=value with no spaces, such as {hint}")
+        block.update(parse_setting(key.lstrip("+"), text))
+    return block
+
+
+def parse_setting(key: str, text: str) -> Iterator[tuple[str, Setting]]:
+    """One key's text as settings. A dictionary gives one for each of its entries."""
+    if not text.strip():
+        raise ConfigError(f"{key}= has no value. Give one, or leave it out.")
+    values: tuple[Any, ...]
+    if key in TEXT_KEYS:
+        values = _texts(key, text)
+        yield key, Setting(values, len(values) > 1)
+        return
+    try:
+        override = OverridesParser.create().parse_override(f"key={_quote_other_scripts(text)}")
+        if override.is_sweep_override():
+            values = tuple(itertools.islice(override.sweep_iterator(_unquoted), MAX_CONDITIONS + 1))
+        else:
+            values = (override.value(),)
+    except (HydraException, ArithmeticError, RecursionError, ValueError) as error:
+        raise ConfigError(
+            f"{key}={text} cannot be read. Write one value, an axis such as 1,2,4 or range(1,5), "
+            "or a range such as [0,20]."
+        ) from error
+    if not values:
+        raise ConfigError(f"{key}={text} has no values. Note that range() leaves out its end.")
+    if isinstance(values[0], dict) and len(values) == 1:
+        yield from ((f"{key}.{name}", Setting((value,))) for name, value in values[0].items())
+    else:
+        yield key, Setting(values, override.is_sweep_override())
+
+
+def literal(key: str, text: str) -> str | None:
+    """One value of a text key. ``${...}`` is left for OmegaConf to fill in, unless there is such a file."""
+    if key in PATH_KEYS and os.path.lexists(text):
+        return re.sub(r"(\\*)\$\{", r"\1\1\\${", text)
+    if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
+        return literal(key, text[1:-1])
+    return None if text == "null" else text
+
+
+def _texts(key: str, text: str) -> tuple[str | None, ...]:
+    whole = key == "out" or (key in PATH_KEYS and os.path.lexists(os.path.expanduser(text)))  # noqa: PTH111
+    parts = [text] if whole else re.findall(r"""(?:'[^']*'|"[^"]*"|\$\{[^}]*\}|[^,])+""", text)
+    if not parts:
+        raise ConfigError(f"{key}={text} has no value. Give one, or leave it out.")
+    return tuple(literal(key, part if len(parts) == 1 else part.strip()) for part in parts)
+
+
+def _quote_other_scripts(text: str) -> str:
+    """Hydra takes letters beyond ASCII only within quotes."""
+    if text.isascii() or "'" in text or '"' in text:
+        return text
+    return re.sub(r"[^\[\],]+", lambda word: word[0] if word[0].isascii() else f"'{word[0].strip()}'", text)
+
+
+def _unquoted(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_unquoted(part) for part in value]
+    return value.text if isinstance(value, QuotedString) else value

@@ -1,0 +1,111 @@
+"""Recipes: YAML files of settings and axes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from rsasim.config.overrides import TEXT_KEYS, Block, Setting, literal, parse_setting
+from rsasim.errors import ConfigError, suggest
+from rsasim.files import read_text
+
+_MAX_DEPTH = 6
+_MAX_NODES = 100_000
+_FLAGS = ("stems", "overwrite")
+
+
+def read_recipe(name: object, folders: Sequence[Path]) -> list[Block]:
+    """The blocks of a recipe, given as a file or as a name in one of the config folders."""
+    # The earlier folder wins, as it does for Hydra's own groups.
+    known = {path.stem: path for folder in reversed(folders) for path in sorted(folder.glob("recipe/*.yaml"))}
+    path = known.get(str(name), Path(str(name)).expanduser())
+    if not path.is_file():
+        raise ConfigError(f"recipe={name} is neither a file nor a known recipe. {suggest(name, sorted(known))}")
+    try:
+        # Nodes, because YAML's own typing would make a number of a folder called 19_198 and false of the language no.
+        root = yaml.compose(read_text(path), yaml.SafeLoader)
+        if root is None:
+            raise ConfigError("it is empty.")
+        _check_size(root, 0, [0])
+        return [block for node in _listed(root) for block in _blocks(node)]
+    except yaml.MarkedYAMLError as error:
+        line = f" on line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise ConfigError(f"The recipe {path} is not valid YAML{line}: {error.problem}.") from error
+    except (yaml.YAMLError, RecursionError) as error:
+        raise ConfigError(f"The recipe {path} is not valid YAML: {str(error).splitlines()[0]}.") from error
+    except ConfigError as error:
+        raise ConfigError(f"In the recipe {path}: {error}") from error
+
+
+def _check_size(node: yaml.Node, depth: int, count: list[int]) -> None:
+    count[0] += 1
+    if depth > _MAX_DEPTH or count[0] > _MAX_NODES:
+        raise ConfigError(
+            f"it is nested over {_MAX_DEPTH} deep or has over {_MAX_NODES:,} values, which are the limits."
+        )
+    if not isinstance(node, yaml.ScalarNode):
+        for child in node.value:
+            for part in child if isinstance(child, tuple) else (child,):
+                _check_size(part, depth + 1, count)
+
+
+def _listed(node: yaml.Node) -> list[yaml.Node]:
+    if isinstance(node, yaml.SequenceNode) and not node.value:
+        raise ConfigError(f"the list on line {node.start_mark.line + 1} is empty.")
+    return list(node.value) if isinstance(node, yaml.SequenceNode) else [node]
+
+
+def _blocks(node: yaml.Node) -> Iterator[Block]:
+    entries = _entries(node, "")
+    grids = _listed(entries.pop("axes")) if "axes" in entries else []
+    settings: Block = {}
+    for key, value in entries.items():
+        if isinstance(value, yaml.ScalarNode) and key not in TEXT_KEYS and key not in _FLAGS and value.value:
+            settings.update(parse_setting(key, value.value))
+        else:
+            settings[key] = Setting((_value(key, value),))
+    if not grids:
+        yield settings
+    for axes in grids:
+        yield settings | {key: _axis(key, values) for key, values in _entries(axes, "").items()}
+
+
+def _entries(node: yaml.Node, prefix: str) -> dict[str, yaml.Node]:
+    """A mapping's values by dotted key."""
+    if not isinstance(node, yaml.MappingNode):
+        raise ConfigError(f"line {node.start_mark.line + 1} should hold settings, as key: value.")
+    entries: dict[str, yaml.Node] = {}
+    for name, value in node.value:
+        key = f"{prefix}{name.value}"
+        nested = isinstance(value, yaml.MappingNode) and key != "axes"
+        for dotted, leaf in (_entries(value, f"{key}.") if nested else {key: value}).items():
+            if dotted in entries:
+                raise ConfigError(f"{dotted} is given again on line {name.start_mark.line + 1}. Keep one of them.")
+            entries[dotted] = leaf
+    return entries
+
+
+def _axis(key: str, node: yaml.Node) -> Setting:
+    if isinstance(node, yaml.ScalarNode):
+        return Setting(next(parse_setting(key, node.value))[1].values, True)
+    return Setting(tuple(_value(key, value) for value in _listed(node)), True)
+
+
+def _value(key: str, node: yaml.Node) -> Any:
+    if isinstance(node, yaml.SequenceNode):
+        if key in TEXT_KEYS:
+            raise ConfigError(f"{key} on line {node.start_mark.line + 1} is a list. Put it under axes: to sweep it.")
+        return [_value(key, part) for part in node.value]
+    if not isinstance(node, yaml.ScalarNode):
+        raise ConfigError(f"{key} on line {node.start_mark.line + 1} should be a value or a list.")
+    if node.tag.endswith(":null"):
+        return None
+    if key in TEXT_KEYS:
+        return literal(key, node.value)
+    if key in _FLAGS and node.tag.endswith(":bool"):
+        return node.value.lower() in ("true", "yes", "on")
+    values = next(parse_setting(key, node.value))[1].values
+    return values[0] if len(values) == 1 else node.value

@@ -1,0 +1,1 @@
+"""Corpora on disk: conditions, rendering them into a folder, and checking and replaying that folder."""

@@ -1,0 +1,125 @@
+"""Conditions: pipelines with the names and axis values under which their output is stored."""
+
+from __future__ import annotations
+
+import collections
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import PurePath
+from typing import Any, TypeAlias, cast
+
+from rsasim.errors import ConfigError
+from rsasim.files import Json, folded, json_digest, plain, safe_name
+from rsasim.pipeline import Pipeline
+
+CLEAN = "clean"
+MAX_CONDITIONS = 10_000
+_MAX_NAME_BYTES = 80
+_MAX_PART_BYTES = 32
+_PREFIXES = {"scene.k": "k", "mix.snr_db": "snr", "space.rt60_s": "rt", "space.distance_m": "d", "space.size_m": "size"}
+
+
+@dataclass(frozen=True)
+class Condition:
+    """One variant of a dataset.
+
+    Attributes:
+        name: Its folder under ``audio/``, and its label in tables.
+        params: The value of each axis; None where the axis does not apply.
+    """
+
+    name: str
+    pipeline: Pipeline
+    params: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str) or safe_name(self.name) != self.name:
+            raise ConfigError(f"{self.name!r} cannot name a condition's folder. Use letters, digits and - _ . +")
+        if not isinstance(self.pipeline, Pipeline):
+            raise ConfigError(f"The condition {self.name} needs a Pipeline, not {self.pipeline!r}.")
+        if self.name == CLEAN and self.pipeline:
+            raise ConfigError(f"The name {CLEAN} is kept for the unchanged audio. Choose another for this pipeline.")
+
+
+Conditions: TypeAlias = Pipeline | Mapping[str, Pipeline] | Iterable[Condition]
+
+
+def as_conditions(conditions: Conditions) -> list[Condition]:
+    """One pipeline, pipelines by name, or the result of `grid`, as a list of distinct conditions."""
+    if isinstance(conditions, Pipeline):
+        return name_conditions([({}, conditions)])
+    if isinstance(conditions, Mapping):
+        listed = [Condition(name, cast(Pipeline, pipeline)) for name, pipeline in conditions.items()]
+    else:
+        listed = list(conditions) if isinstance(conditions, Iterable) else []
+    if not listed or not all(isinstance(condition, Condition) for condition in listed):
+        raise ConfigError("conditions must be a Pipeline, a dict of pipelines by name, or the result of grid().")
+    check_count([len(listed)])
+    for name, count in collections.Counter(folded(condition.name) for condition in listed).items():
+        if count > 1:
+            raise ConfigError(f"{count} conditions are called {name}. Give each its own name.")
+    return listed
+
+
+def check_count(axis_lengths: Iterable[int]) -> None:
+    """Refuse a grid that is too large, before any of it is built."""
+    if math.prod(axis_lengths) > MAX_CONDITIONS:
+        raise ConfigError(
+            f"The axes make more than {MAX_CONDITIONS:,} conditions, which is the limit. "
+            "Use fewer values, or draw per item from a range such as mix.snr_db=[0,20]."
+        )
+
+
+def name_conditions(points: Iterable[tuple[Json, Pipeline]]) -> list[Condition]:
+    """Name each pipeline after its scene and its axis values, dropping repeats."""
+    groups: dict[str, list[tuple[str, Json, Pipeline]]] = collections.defaultdict(list)
+    order = []
+    for params, pipeline in points:
+        point = (_name(params, pipeline), plain(params), pipeline)
+        alike = groups[folded(point[0])]
+        if all(pipeline != other for _, _, other in alike):
+            alike.append(point)
+            order.append(point)
+    return [
+        Condition(f"{name}-{json_digest(params)[:8]}" if len(groups[folded(name)]) > 1 else name, pipeline, params)
+        for name, params, pipeline in order
+    ]
+
+
+def with_clean(conditions: Sequence[Condition]) -> list[Condition]:
+    """The conditions, led by the unchanged audio."""
+    others = [condition for condition in conditions if condition.name != CLEAN]
+    params = {key: "none" if key == "scene" else None for condition in others for key in condition.params}
+    given = [condition for condition in conditions if condition.name == CLEAN]
+    return [*(given or [Condition(CLEAN, Pipeline(), params)]), *others]
+
+
+def _name(params: Json, pipeline: Pipeline) -> str:
+    if not pipeline:
+        return CLEAN
+    parts = [getattr(pipeline["scene"], "name", "scene") if "scene" in pipeline else "-".join(pipeline)]
+    for key, value in params.items():
+        if value is not None and key != "scene" and (part := name_part(key, plain(value))) != parts[0]:
+            parts.append(part)
+    return safe_name("-".join(parts), max_bytes=_MAX_NAME_BYTES)
+
+
+def name_part(key: str, value: Any) -> str:
+    """An axis value as part of a folder's name, such as ``k3``."""
+    if key == "space" and value == "none":
+        return "dry"
+    if isinstance(value, str):
+        words = PurePath(value).name if key in ("noise", "data") or key.endswith(".path") else value
+    elif isinstance(value, list) and all(isinstance(part, str) for part in value):
+        words = "+".join(value)
+    else:
+        words = _PREFIXES.get(key, re.sub(r"_(s|m|db|hz)$", "", key.rpartition(".")[2])) + _numbers(value)
+    return safe_name(words, max_bytes=_MAX_PART_BYTES)
+
+
+def _numbers(value: Any) -> str:
+    if isinstance(value, list):
+        return ("to" if len(value) == 2 else "x").join(map(_numbers, value))
+    return f"{value:g}" if isinstance(value, float) else str(value).lower()

@@ -1,0 +1,145 @@
+"""An output folder: claiming it, and reading a corpus back from it."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+
+import filelock
+
+from rsasim.corpus.record import read_record
+from rsasim.errors import ConfigError, ItemError, RsasimError
+from rsasim.files import PARTIAL_SUFFIX, Json, read_own_jsonl
+from rsasim.notices import counted
+from rsasim.settings import PathLike, absolute_path, existing_path
+
+WORK = ".rsasim"
+"""The subfolder that holds the lock, and the journals of an unfinished run."""
+
+RESULTS = ("scores.jsonl", "scores.csv", "report.html")
+_CLUTTER = frozenset({WORK, ".DS_Store", "Thumbs.db", "desktop.ini", "lost+found"})
+
+
+def output_path(out: object) -> Path:
+    """``out`` as an absolute path, provided that it is new, empty or rsasim's own."""
+    if out is None:
+        raise ConfigError("No output folder was given. Add out=FOLDER.")
+    folder = absolute_path("out", out)
+    try:
+        names = sorted(path.name for path in folder.iterdir())
+    except FileNotFoundError:
+        return folder
+    except OSError as error:
+        raise ConfigError(f"out={out} cannot be a folder here: {error.strerror}. Choose another path.") from error
+    others = [name for name in names if name not in _CLUTTER and not name.endswith(PARTIAL_SUFFIX)]
+    if others and read_record(folder) is None:
+        raise ConfigError(f"out={out} holds other files, such as {others[0]}. Choose a new or empty folder.")
+    return folder
+
+
+@contextlib.contextmanager
+def claimed(folder: Path) -> Iterator[None]:
+    """Hold a folder against other runs, and explain a write that fails. The lock dies with this process."""
+    lock = filelock.FileLock(folder / WORK / "lock")
+    try:
+        (folder / WORK).mkdir(parents=True, exist_ok=True)
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        raise ConfigError(f"Another run is writing to {folder}. Wait for it, or choose another out.") from None
+    except OSError as error:
+        raise ConfigError(f"Cannot write to out={folder}: {error.strerror}. Choose another folder.") from error
+    try:
+        yield
+    except (OSError, sqlite3.OperationalError) as error:
+        raise RsasimError(
+            f"Cannot write to {folder}: {getattr(error, 'strerror', None) or error}. "
+            "What was finished is kept: put that right and run the same command again."
+        ) from error
+    finally:
+        lock.release()
+
+
+def inside(folder: Path, relative: object) -> Path:
+    """The file that a manifest names, which may not lie outside its folder."""
+    if not isinstance(relative, str) or Path(relative).anchor or ".." in Path(relative).parts:
+        raise ItemError(f"the path {relative!r} is not inside the corpus")
+    return folder / relative
+
+
+def files_of(row: Json) -> dict[str, str]:
+    """Each file of a manifest row with its SHA-256."""
+    stems = {path: row["stems_sha256"][name] for name, path in (row["stems"] or {}).items() if path}
+    return {row["audio_filepath"]: row["sha256"], **stems}
+
+
+class Corpus:
+    """A finished corpus. Iterating gives the rows of its manifest.
+
+    Attributes:
+        path: The folder, to which the rows' paths are relative.
+    """
+
+    def __init__(self, path: PathLike) -> None:
+        self.path = existing_path("corpus", path)
+        record = read_record(self.path)
+        if record is None:
+            raise ConfigError(f"{path} is not a corpus: it has no run.json. Name the out folder of an earlier run.")
+        if not record["complete"] or not (self.path / "manifest.jsonl").is_file():
+            raise ConfigError(f"The corpus in {path} is unfinished. Run the command that made it again.")
+        self._record = record
+
+    def __len__(self) -> int:
+        return int(self._record["counts"]["rows"])
+
+    def __iter__(self) -> Iterator[Json]:
+        return read_own_jsonl(self.path / "manifest.jsonl")
+
+    @property
+    def conditions(self) -> list[str]:
+        """The conditions' names, in the order in which they were asked for."""
+        return [condition["name"] for condition in self._record["conditions"]]
+
+    @property
+    def skipped(self) -> list[Json]:
+        """The ``source_id``, ``condition`` and ``reason`` of each clip that could not be made."""
+        path = self.path / "skipped.jsonl"
+        return list(read_own_jsonl(path)) if path.is_file() else []
+
+    def __repr__(self) -> str:
+        return (
+            f"<Corpus of {counted(len(self), 'clip')} in {counted(len(self.conditions), 'condition')} at {self.path}>"
+        )
+
+
+def record_of(corpus: Corpus) -> Json:
+    """A corpus's ``run.json``."""
+    return corpus._record
+
+
+class RowsBySource:
+    """A manifest's rows by source id, holding only their places in the file."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        self._path = corpus.path / "manifest.jsonl"
+        self.offsets: dict[str, list[int]] = {}
+        with self._path.open("rb") as stream:
+            offset = 0
+            for line in stream:
+                if line.strip():
+                    try:
+                        self.offsets.setdefault(json.loads(line)["source_id"], []).append(offset)
+                    except (ValueError, LookupError, TypeError, RecursionError):
+                        raise ConfigError(f"{self._path} is damaged at byte {offset:,}. Restore it.") from None
+                offset += len(line)
+
+    def __getitem__(self, source_id: str) -> dict[str, Json]:
+        """An item's rows by condition."""
+        rows = []
+        with self._path.open("rb") as stream:
+            for offset in self.offsets[source_id]:
+                stream.seek(offset)
+                rows.append(json.loads(stream.readline()))
+        return {row["condition"]: row for row in rows}

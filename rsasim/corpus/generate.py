@@ -1,0 +1,119 @@
+"""Render clips under conditions into a folder."""
+
+from __future__ import annotations
+
+import collections
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from rsasim.clip import Clip
+from rsasim.corpus.conditions import Condition, Conditions, as_conditions
+from rsasim.corpus.folder import Corpus, claimed, output_path
+from rsasim.corpus.options import Options
+from rsasim.corpus.record import describe_conditions, new_record, read_record
+from rsasim.corpus.store import fill
+from rsasim.corpus.worker import Renderer, Task
+from rsasim.datasets.dataset import Dataset, as_dataset, items_of, sample
+from rsasim.dsp.backend import Backend
+from rsasim.files import Json, folded, safe_name, short_digest
+from rsasim.notices import forget_notices
+from rsasim.settings import PathLike
+
+
+def generate(
+    clips: Iterable[Clip],
+    conditions: Conditions,
+    *,
+    out: PathLike,
+    seed: int = 0,
+    limit: int | None = None,
+    workers: int | None = None,
+    sample_rate: int | None = None,
+    format: str = "flac",
+    stems: bool = False,
+    backend: str = "auto",
+    device: str = "cpu",
+    on_error: str = "skip",
+    overwrite: bool = False,
+    progress: bool = True,
+) -> Corpus:
+    """Write every clip under every condition, with a manifest. The same call again resumes.
+
+    Args:
+        clips: A dataset from `load`, or any clips with distinct ids.
+        conditions: A `Pipeline`, a dict of pipelines by name, or the result of `grid`.
+        out: A new or empty folder, or one that rsasim wrote.
+        seed: With an item's id, it decides every random draw.
+        limit: Keep the first so many items in the order of their ids' hashes.
+        workers: Processes; by default one for each available core that there is work for.
+        sample_rate: The rate of the output; by default that of the clips.
+        format: ``flac`` or ``wav`` (16-bit), or ``float`` (32-bit WAV).
+        stems: Also write the speech and the noise as heard, and the talker's impulse response.
+        backend: ``numpy``, ``torch``, or ``auto``: the one that ``out`` was made with, else torch if it is installed.
+        device: Where torch computes.
+        on_error: ``skip`` lists a bad item in ``skipped.jsonl`` and goes on; ``fail`` raises its `ItemError`.
+        overwrite: Allow clips in ``out`` to be replaced or dropped when the settings have changed.
+        progress: Show a bar on stderr.
+
+    Raises:
+        ConfigError: For a setting or an input that is refused. Nothing has been rendered then.
+        RsasimError: If every item was skipped, or the run could not go on.
+    """
+    options = Options(
+        seed=seed,
+        limit=limit,
+        workers=workers,
+        sample_rate=sample_rate,
+        format=format,
+        stems=stems,
+        backend=backend,
+        device=device,
+        on_error=on_error,
+        overwrite=overwrite,
+        progress=progress,
+    )
+    return Generation(clips, as_conditions(conditions), out, options).run()
+
+
+class Generation:
+    """A corpus that has been checked and can be made. Nothing is written before `run` or `fill`."""
+
+    def __init__(self, clips: Iterable[Clip], conditions: Sequence[Condition], out: object, options: Options) -> None:
+        self._whole = as_dataset(clips, options.sample_rate)
+        self.dataset = sample(self._whole, options.limit)
+        self.conditions = conditions
+        self.options = options
+        self.folder = output_path(out)
+        self.backend = backend_for(self.folder, options)
+
+    def run(self) -> Corpus:
+        """Claim the folder and fill it."""
+        with claimed(self.folder):
+            return self.fill()
+
+    def fill(self) -> Corpus:
+        """Fill a folder that the caller has claimed."""
+        forget_notices()
+        options, rate = self.options, self.dataset.sample_rate
+        config: Json = {"data": self.dataset.path, "seed": options.seed, "limit": options.limit, "sample_rate": rate}
+        config |= {"format": options.format, "stems": options.stems}
+        record = new_record(config, describe_conditions(self.conditions), self.backend, options.command)
+        conditions = {condition.name: condition for condition in self.conditions}
+        renderer = Renderer(self.folder, conditions, options.seed, rate, options.format, options.stems, self.backend)
+        return fill(renderer, record, _tasks(self.dataset, self._whole), set(self.dataset.ids), options)
+
+
+def backend_for(folder: Path, options: Options) -> Backend:
+    """The backend asked for. ``auto`` stays with the one that made the folder, so that its bytes repeat."""
+    record = read_record(folder) if options.backend == "auto" and options.device == "cpu" else None
+    return Backend.choose(record["backend"] if record else options.backend, options.device)
+
+
+def _tasks(dataset: Dataset, whole: Dataset) -> Iterator[Task]:
+    # Clashes are looked for before the limit, so that an item's file name does not depend on it.
+    counts = collections.Counter(folded(safe_name(id)) for id in whole.ids)
+    clashing = {name for name, count in counts.items() if count > 1}
+    del counts
+    for item in items_of(dataset):
+        name = safe_name(item.id)
+        yield Task(item, f"{name}~{short_digest(item.id)}" if folded(name) in clashing else name)

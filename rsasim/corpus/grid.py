@@ -1,0 +1,97 @@
+"""Every combination of some settings of a pipeline."""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+import numbers
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from rsasim.acoustics.space import Space
+from rsasim.corpus.conditions import MAX_CONDITIONS, Condition, check_count, name_conditions
+from rsasim.errors import ConfigError, suggest
+from rsasim.files import Json
+from rsasim.pipeline import STAGE_ORDER, Pipeline, Stage
+from rsasim.stages.build import quiet_scene, setting_names
+from rsasim.stages.mix import Mix
+from rsasim.stages.scene import Scene, as_space
+
+
+def grid(pipeline: Pipeline, axes: Mapping[str, Iterable[Any]]) -> list[Condition]:
+    """One condition for each combination of the axes' values.
+
+    The keys are those of the command line. A key applies to the conditions that have it, and is refused if none
+    does. A preset's name on the ``scene`` axis brings its classes and space, and keeps the pipeline's ``k``,
+    ``noise`` and ``tail_s``.
+
+    Example:
+        ``grid(pipeline, {"scene": ["classroom", "weather"], "scene.k": range(5), "mix.snr_db": [0, (5, 15)]})``
+    """
+    if not isinstance(pipeline, Pipeline):
+        raise ConfigError(f"grid takes a Pipeline, such as Pipeline(scene=..., mix=...), not {pipeline!r}.")
+    values = {key: _axis(key, axis) for key, axis in axes.items()}
+    check_count(map(len, values.values()))
+    points, known = [], set()
+    for combination in itertools.product(*values.values()):
+        chosen = dict(zip(values, combination, strict=True))
+        varied, keys = _vary(pipeline, chosen)
+        known |= keys
+        points.append(({key: _label(key, value) if key in keys else None for key, value in chosen.items()}, varied))
+    for key in values.keys() - known:
+        raise ConfigError(f"No condition has the setting {key}. {suggest(key, sorted(known))}")
+    return name_conditions(points)
+
+
+def _axis(key: str, axis: Iterable[Any]) -> list[Any]:
+    if isinstance(axis, tuple) and len(axis) == 2 and all(isinstance(end, numbers.Real) for end in axis):
+        raise ConfigError(
+            f"{key}: {axis} is ambiguous. Write {list(axis)} for two conditions, or [{axis}] for a range."
+        )
+    if isinstance(axis, str) or not isinstance(axis, Iterable):
+        raise ConfigError(f"An axis is a list of values. Write {{{key!r}: [{axis!r}]}}.")
+    values = list(itertools.islice(axis, MAX_CONDITIONS + 1))
+    if not values:
+        raise ConfigError(f"The axis {key} has no values.")
+    return values
+
+
+def _vary(pipeline: Pipeline, chosen: Json) -> tuple[Pipeline, set[str]]:
+    """The pipeline with the chosen values, and every key that applies to it."""
+    stages: dict[str, Any] = {**pipeline, **{key: value for key, value in chosen.items() if key in STAGE_ORDER}}
+    keys = {*STAGE_ORDER, "space"}
+
+    def changed(group: str, target: Any, **more: Any) -> Any:
+        names = [
+            name for name in setting_names(target) if (group, name) not in (("scene", "space"), ("scene", "noise"))
+        ]
+        keys.update(f"{group}.{name}" for name in names)
+        changes = {name: chosen[f"{group}.{name}"] for name in names if f"{group}.{name}" in chosen} | more
+        return dataclasses.replace(target, **changes) if changes else target
+
+    scene, mix = stages.pop("scene", None), stages.pop("mix", None)
+    if isinstance(scene, str):
+        base = pipeline.get("scene")
+        kept = {"k": base.k, "noise": base.noise, "tail_s": base.tail_s} if isinstance(base, Scene) else {}
+        scene = None if scene == "none" else Scene.preset(scene, **kept)
+    stages = {name: changed(name, stage) if isinstance(stage, Stage) else stage for name, stage in stages.items()}
+    space = as_space(chosen.get("space", getattr(scene, "space", None)))
+    space = space and changed("space", space)
+    if scene is None:
+        return Pipeline(**stages, **(quiet_scene(space) if space else {})), keys
+    if isinstance(scene, Scene):
+        keys.add("noise")
+        scene = changed("scene", scene, space=space, noise=chosen.get("noise", scene.noise))
+        mix = mix or Mix()
+    return Pipeline(**stages, scene=scene, mix=changed("mix", mix) if isinstance(mix, Stage) else mix), keys
+
+
+def _label(key: str, value: Any) -> Any:
+    """An axis value as JSON."""
+    if value is None and (key in STAGE_ORDER or key == "space"):
+        return "none"
+    if isinstance(value, Space):
+        return value.kind
+    if isinstance(value, Stage):
+        return getattr(value, "name", None) or repr(value)
+    return value

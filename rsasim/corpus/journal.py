@@ -1,0 +1,99 @@
+"""The rows of a run in progress, on disk, so that a killed run resumes and a large one needs little memory."""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from rsasim.corpus.folder import WORK
+from rsasim.errors import ConfigError
+from rsasim.files import Json, json_line, read_own_jsonl
+
+_COMMIT_INTERVAL_S = 0.5
+
+
+class Journal:
+    """One entry for each item and condition: a manifest row, or the reason for a skip.
+
+    A new journal starts from the folder's manifest. It exists only until the manifest is written again.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / WORK / "journal.sqlite"
+        self._db = sqlite3.connect(self._path)
+        self._committed = time.monotonic()
+        if self._db.execute("PRAGMA user_version").fetchone()[0]:
+            return
+        self._db.execute("BEGIN")
+        self._db.execute("CREATE TABLE entries (source, condition, skipped, line, PRIMARY KEY (source, condition))")
+        self._db.execute("CREATE INDEX in_order ON entries (skipped, condition, source)")
+        self._db.execute("PRAGMA user_version = 1")
+        manifest = folder / "manifest.jsonl"
+        try:
+            self._insert(read_own_jsonl(manifest) if manifest.is_file() else ())
+        except BaseException as error:
+            self.discard()
+            if isinstance(error, KeyError):
+                raise ConfigError(f"{manifest} is damaged: a row has no {error}. Restore it, or remove it.") from None
+            raise
+        self._db.commit()
+
+    def add(self, entries: Iterable[Json]) -> None:
+        """Enter rows and skips in place of any earlier ones."""
+        self._insert(entries)
+        if time.monotonic() - self._committed > _COMMIT_INTERVAL_S:
+            self._db.commit()
+            self._committed = time.monotonic()
+
+    def rows_of(self, source_id: str) -> dict[str, Json]:
+        """An item's rows by condition."""
+        found = self._db.execute(
+            "SELECT condition, line FROM entries WHERE source = ? AND NOT skipped", (_blob(source_id),)
+        )
+        return {condition: json.loads(line) for condition, line in found}
+
+    def row_keys(self) -> Iterator[tuple[str, str]]:
+        """The source id and condition of each row."""
+        found = self._db.execute("SELECT source, condition FROM entries WHERE skipped = 0")
+        return ((source.decode(errors="surrogatepass"), condition) for source, condition in found)
+
+    def drop(self, dropped: Iterable[tuple[str, str]]) -> None:
+        """Remove some rows, and every skip, so that skipped items are tried again."""
+        keys = ((_blob(source_id), condition) for source_id, condition in dropped)
+        self._db.executemany("DELETE FROM entries WHERE source = ? AND condition = ?", keys)
+        self._db.execute("DELETE FROM entries WHERE skipped")
+        self._db.commit()
+
+    def lines(self, *, skipped: bool) -> Iterator[str]:
+        """The rows or the skips as JSON, ordered by condition and source id."""
+        found = self._db.execute("SELECT line FROM entries WHERE skipped = ? ORDER BY condition, source", (skipped,))
+        return (line for (line,) in found)
+
+    def counts(self, *, skipped: bool) -> dict[str, int]:
+        """How many rows or skips each condition has."""
+        query = "SELECT condition, count(*) FROM entries WHERE skipped = ? GROUP BY condition"
+        return dict(self._db.execute(query, (skipped,)))
+
+    def close(self) -> None:
+        """Keep what has been entered for the next run."""
+        try:
+            self._db.commit()
+        finally:
+            self._db.close()
+
+    def discard(self) -> None:
+        """Remove the journal, once the manifest holds all that it does."""
+        self._db.close()
+        self._path.unlink()
+
+    def _insert(self, entries: Iterable[Json]) -> None:
+        values = ((_blob(e["source_id"]), e["condition"], "reason" in e, json_line(e)) for e in entries)
+        self._db.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?)", values)
+
+
+def _blob(source_id: str) -> bytes:
+    # As bytes, because an id that comes from a file name need not be valid Unicode.
+    return source_id.encode(errors="surrogatepass")

@@ -1,0 +1,40 @@
+"""The settings of a run that are not part of any condition."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from rsasim.audio import FORMATS
+from rsasim.settings import choice, flag, integer
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """Checked settings; `generate` explains each.
+
+    Attributes:
+        command: The command line that asked for the run, for the record.
+    """
+
+    seed: int = 0
+    limit: int | None = None
+    workers: int | None = None
+    sample_rate: int | None = None
+    format: str = "flac"
+    stems: bool = False
+    backend: str = "auto"
+    device: str = "cpu"
+    on_error: str = "skip"
+    overwrite: bool = False
+    progress: bool = True
+    command: tuple[str, ...] | None = None
+
+    def __post_init__(self) -> None:
+        integer("seed", self.seed, 0)
+        if self.workers is not None:
+            integer("workers", self.workers, 1, 1024)
+        choice("format", self.format, list(FORMATS))
+        choice("backend", self.backend, ("auto", "numpy", "torch"))
+        choice("on_error", self.on_error, ("skip", "fail"))
+        for name in ("stems", "overwrite", "progress"):
+            flag(name, getattr(self, name))

@@ -1,0 +1,118 @@
+"""``run.json``: what a folder was made from, and how that differs from what is asked for now."""
+
+from __future__ import annotations
+
+import importlib.metadata
+import json
+import platform
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import soundfile
+
+from rsasim.corpus.conditions import Condition
+from rsasim.dsp.backend import Backend
+from rsasim.errors import ConfigError
+from rsasim.files import Json, plain, read_text, write_lines
+
+FORMAT_VERSION = 1
+_PACKAGES = ("rsasim", "numpy", "scipy", "pyroomacoustics", "soundfile", "soxr")
+_AUDIO_SETTINGS = ("seed", "sample_rate", "format", "stems", "backend", "device")
+
+
+def read_record(folder: Path) -> Json | None:
+    """A folder's ``run.json``; None if it has none of rsasim's."""
+    path = folder / "run.json"
+    if not path.is_file():
+        return None
+    try:
+        record = json.loads(read_text(path))
+    except (ValueError, RecursionError):
+        raise ConfigError(f"{path} is not valid JSON. Restore it, or choose another folder.") from None
+    if not isinstance(record, dict) or not {"format_version", "versions"} <= record.keys():
+        return None
+    if record["format_version"] != FORMAT_VERSION:
+        raise ConfigError(
+            f"{folder} has format version {record['format_version']}, and this rsasim reads {FORMAT_VERSION}. "
+            "Upgrade rsasim."
+        )
+    for key in {"config", "conditions", "backend", "complete"} - record.keys():
+        raise ConfigError(f"{path} is damaged: it has no {key}. Restore it, or choose another folder.")
+    return record
+
+
+def write_record(folder: Path, record: Json) -> None:
+    """Replace ``run.json``."""
+    write_lines(folder / "run.json", [json.dumps(plain(record), indent=2, ensure_ascii=False)])
+
+
+def new_record(config: Json, conditions: list[Json], backend: Backend, command: Sequence[str] | None) -> Json:
+    """The record of a run that is about to start. It has no time, worker count or output path, so that it repeats."""
+    packages = (*_PACKAGES, "torch") if backend.name == "torch" else _PACKAGES
+    versions = {name: importlib.metadata.version(name) for name in packages}
+    record: Json = plain(
+        {
+            "format_version": FORMAT_VERSION,
+            "complete": False,
+            "command": command,
+            "config": {**config, "backend": backend.name, "device": backend.device},
+            "backend": backend.name,
+            "versions": {
+                **versions,
+                "libsndfile": soundfile.__libsndfile_version__,
+                "python": platform.python_version(),
+            },
+            "conditions": conditions,
+        }
+    )
+    return record
+
+
+def describe_conditions(conditions: Sequence[Condition]) -> list[Json]:
+    """Each condition's settings and asset digests. A stage that conditions share is described once."""
+    described: dict[int, Json] = {}
+    for condition in conditions:
+        for stage in condition.pipeline.values():
+            if id(stage) not in described:
+                described[id(stage)] = {"renderer": stage.renderer, "settings": stage.describe()}
+    return [
+        {"name": c.name, "params": c.params, "stages": {name: described[id(s)] for name, s in c.pipeline.items()}}
+        for c in conditions
+    ]
+
+
+def outdated_conditions(stored: Json, wanted: Json) -> dict[str, str]:
+    """The stored conditions whose audio the wanted run cannot use, each with the reason."""
+    common = [
+        change for key in _AUDIO_SETTINGS for change in _changes(key, stored["config"].get(key), wanted["config"][key])
+    ]
+    asked = {condition["name"]: condition["stages"] for condition in wanted["conditions"]}
+    outdated = {}
+    for condition in stored["conditions"]:
+        name = condition["name"]
+        if name not in asked:
+            outdated[name] = f"the condition {name} is no longer asked for"
+        elif changes := [*common, *_changes("", condition["stages"], asked[name])]:
+            outdated[name] = "; ".join(changes)
+    return outdated
+
+
+def _changes(key: str, old: Any, new: Any) -> Iterator[str]:
+    shown = key.replace(".settings", "").replace("scene.space", "space").replace("scene.noise", "noise")
+    if not isinstance(old, dict) or not isinstance(new, dict) or old.get("kind") != new.get("kind"):
+        if old != new:
+            yield f"{shown} was {_brief(old)} and is now {_brief(new)}"
+    elif "digest" in old and "digest" in new:
+        # Assets are the same if their contents are, wherever the folder has been moved to.
+        if old["digest"] != new["digest"]:
+            yield f"the files that {shown} takes from {new['path']} have changed"
+    else:
+        for name in {**old, **new}:
+            yield from _changes(f"{key}.{name}".lstrip("."), old.get(name), new.get(name))
+
+
+def _brief(value: Any) -> str:
+    if isinstance(value, dict):
+        value = value.get("kind") or value.get("path") or value.get("renderer") or value
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,140 @@
+"""Render a corpus again from the plans in its manifest, drawing nothing."""
+
+from __future__ import annotations
+
+import copy
+from dataclasses import dataclass
+from pathlib import Path
+
+from rsasim.corpus.conditions import Condition
+from rsasim.corpus.folder import Corpus, RowsBySource, claimed, inside, output_path, record_of
+from rsasim.corpus.generate import backend_for
+from rsasim.corpus.options import Options
+from rsasim.corpus.record import new_record
+from rsasim.corpus.store import fill
+from rsasim.corpus.worker import Renderer, Task
+from rsasim.datasets.dataset import Dataset, as_dataset, items_of
+from rsasim.datasets.load import load
+from rsasim.errors import ConfigError
+from rsasim.files import Json
+from rsasim.notices import counted, forget_notices
+from rsasim.pipeline import Pipeline
+from rsasim.settings import PathLike, existing_path
+from rsasim.stages.build import rebuild_stage
+
+
+@dataclass(frozen=True)
+class Replay:
+    """What `replay` made.
+
+    Attributes:
+        corpus: The copy.
+        identical: How many of its audio files are the original's to the byte.
+        missing: How many of the original's clips could not be made again. The copy's skips say why.
+        comparable: Whether the format, the backend and all versions are the original's, so that every byte should be.
+    """
+
+    corpus: Corpus
+    identical: int
+    missing: int
+    comparable: bool
+
+
+def replay(
+    corpus: Corpus | PathLike,
+    *,
+    out: PathLike,
+    data: Dataset | PathLike | None = None,
+    noise: PathLike | None = None,
+    space_path: PathLike | None = None,
+    format: str | None = None,
+    stems: bool | None = None,
+    workers: int | None = None,
+    backend: str = "auto",
+    device: str = "cpu",
+    progress: bool = True,
+) -> Replay:
+    """Make a corpus again from ``run.json``, the manifest and the sources. Its own audio is not needed.
+
+    ``data``, ``noise`` and ``space_path`` say where the sources are now, if they have moved. ``format`` and ``stems``
+    default to the original's. The other arguments are as for `generate`.
+    """
+    forget_notices()
+    original = corpus if isinstance(corpus, Corpus) else Corpus(corpus)
+    stored = record_of(original)
+    config = dict(stored["config"])
+    config |= {key: value for key, value in (("format", format), ("stems", stems)) if value is not None}
+    options = Options(
+        format=config["format"],
+        stems=config["stems"],
+        workers=workers,
+        backend=backend,
+        device=device,
+        progress=progress,
+    )
+    folder = output_path(out)
+    if folder.resolve() == original.path.resolve():
+        raise ConfigError("A replay needs its own folder. Choose another out.")
+
+    described = copy.deepcopy(stored["conditions"])
+    _relocate(described, "noise", "noise", noise)
+    _relocate(described, "space", "space.path", space_path)
+    conditions = {}
+    for entry in described:
+        stages = {name: rebuild_stage(name, s["renderer"], s["settings"]) for name, s in entry["stages"].items()}
+        conditions[entry["name"]] = Condition(entry["name"], Pipeline(**stages), entry["params"])
+
+    dataset = _source(data, config)
+    rows = RowsBySource(original)
+    items = {item.id: item for item in items_of(dataset) if item.id in rows.offsets}
+    if absent := rows.offsets.keys() - items.keys():
+        raise ConfigError(
+            f"{dataset.path or 'data'} lacks {counted(len(absent), 'item')} of the corpus, such as {min(absent)}. "
+            "Name the original dataset with data=."
+        )
+
+    def task(id: str) -> Task:
+        recorded = rows[id]
+        for name in recorded.keys() - conditions.keys():
+            raise ConfigError(f"The manifest has the condition {name}, which run.json lacks. Restore them.")
+        return Task(items[id], inside(folder, next(iter(recorded.values()))["audio_filepath"]).stem, recorded=recorded)
+
+    chosen = backend_for(original.path, options)
+    record = new_record({**config, "data": dataset.path}, described, chosen, stored.get("command"))
+    renderer = Renderer(
+        folder, conditions, config["seed"], config["sample_rate"], options.format, options.stems, chosen
+    )
+    skips = original.skipped
+    with claimed(folder):
+        made = fill(renderer, record, map(task, items), {*items, *(s["source_id"] for s in skips)}, options, skips)
+    digests = {row["id"]: row["sha256"] for row in original}
+    same_setup = all(record["config"][key] == stored["config"][key] for key in ("format", "backend", "device"))
+    return Replay(
+        made,
+        identical=sum(digests.get(row["id"]) == row["sha256"] for row in made),
+        missing=len(digests) - len(made),
+        comparable=same_setup and record["versions"] == stored["versions"] and "earlier_versions" not in stored,
+    )
+
+
+def _source(data: Dataset | PathLike | None, config: Json) -> Dataset:
+    if data is not None:
+        return load(data) if isinstance(data, (str, Path)) else as_dataset(data)  # type: ignore[arg-type]
+    if config["data"] is None:
+        raise ConfigError("The corpus was made from clips in memory. Pass the same clips as data=.")
+    if not Path(config["data"]).exists():
+        raise ConfigError(f"The speech was read from {config['data']}, which is gone. Say where it is now with data=.")
+    return load(config["data"])
+
+
+def _relocate(conditions: list[Json], setting: str, key: str, path: PathLike | None) -> None:
+    """Point the scenes' noise or impulse responses at where they are now."""
+    settings = (c["stages"].get("scene", {}).get("settings", {}).get(setting) for c in conditions)
+    assets = [asset for asset in settings if isinstance(asset, dict) and "path" in asset]
+    if path is not None and not assets:
+        raise ConfigError(f"The corpus was made without {key}=, so leave it out.")
+    for asset in assets:
+        if path is not None:
+            asset["path"] = str(existing_path(key, path))
+        elif not Path(asset["path"]).exists():
+            raise ConfigError(f"The corpus needs {asset['path']}, which is gone. Say where it is now with {key}=.")

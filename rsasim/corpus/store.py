@@ -1,0 +1,155 @@
+"""Bring a claimed folder up to date with a run: reuse what is sound, render the rest, and list it all."""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+import dataclasses
+import json
+import sqlite3
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from pathlib import Path
+
+from rsasim.corpus.executor import run_tasks, worker_count
+from rsasim.corpus.folder import RESULTS, Corpus, files_of, inside
+from rsasim.corpus.journal import Journal
+from rsasim.corpus.options import Options
+from rsasim.corpus.record import outdated_conditions, read_record, write_record
+from rsasim.corpus.worker import Outcome, Renderer, Task
+from rsasim.errors import ConfigError, ItemError, RsasimError
+from rsasim.files import PARTIAL_SUFFIX, Json, write_lines
+from rsasim.notices import counted, notice, progress_bar
+
+
+def fill(
+    renderer: Renderer,
+    record: Json,
+    tasks: Iterable[Task],
+    ids: Collection[str],
+    options: Options,
+    known_skips: Sequence[Json] = (),
+) -> Corpus:
+    """Do the tasks, and write the manifest and the record.
+
+    A run may add items and conditions to a folder. It replaces or drops stored ones only with ``overwrite``.
+
+    Args:
+        ids: The source ids of the tasks.
+        known_skips: Skips to list beside those that the tasks give.
+    """
+    folder = renderer.folder
+    journal = Journal(folder)
+    try:
+        _make_way(folder, journal, record, ids, options.overwrite)
+        journal.add(known_skips)
+        resumed = (dataclasses.replace(task, stored=journal.rows_of(task.item.id)) for task in tasks)
+        workers = worker_count(options.workers, len(ids), len(renderer.conditions))
+        with contextlib.closing(run_tasks(renderer, resumed, workers)) as outcomes:
+            _collect(folder, journal, outcomes, len(ids) * len(renderer.conditions) - len(known_skips), options)
+        rows, skips = journal.counts(skipped=False), journal.counts(skipped=True)
+        reasons = collections.Counter(json.loads(line)["reason"] for line in journal.lines(skipped=True))
+        write_lines(folder / "manifest.jsonl", journal.lines(skipped=False))
+        write_lines(folder / "skipped.jsonl", journal.lines(skipped=True))
+        counts = {"items": len(ids), "rows": sum(rows.values()), "skipped": sum(skips.values())}
+        write_record(folder, {**record, "complete": True, "counts": counts})
+    except BaseException:
+        with contextlib.suppress(sqlite3.Error):
+            journal.close()
+        raise
+    journal.discard()
+    _report_skips(renderer, rows, reasons)
+    return Corpus(folder)
+
+
+def _make_way(folder: Path, journal: Journal, record: Json, ids: Collection[str], overwrite: bool) -> None:
+    stored = read_record(folder)
+    outdated = outdated_conditions(stored, record) if stored else {}
+    dropped = [key for key in journal.row_keys() if key[1] in outdated or key[0] not in ids]
+    if dropped and not overwrite:
+        causes = list(dict.fromkeys(outdated[condition] for _, condition in dropped if condition in outdated))
+        if gone := {source_id for source_id, _ in dropped if source_id not in ids}:
+            causes.append(f"data and limit leave out {counted(len(gone), 'stored item')}, such as {min(gone)}")
+        if stored and stored["complete"]:
+            journal.discard()
+        raise ConfigError(
+            f"{folder} holds {counted(len(dropped), 'clip')} that this run would replace or drop: "
+            f"{'; '.join(causes[:3])}{'; and more' if len(causes) > 3 else ''}. "
+            "Choose another out, or add overwrite=true."
+        )
+    if stored:
+        changed = {name: old for name, old in stored["versions"].items() if record["versions"].get(name, old) != old}
+        if changed:
+            versions = ", ".join(f"{name} {old}" for name, old in changed.items())
+            notice(f"Clips that {folder} already holds were made with {versions}.")
+        if earlier := [*stored.get("earlier_versions", []), *([changed] if changed else [])]:
+            record["earlier_versions"] = earlier
+        record.update({key: stored[key] for key in ("models", "task") if key in stored})
+        if not stored["complete"]:
+            for partial in folder.rglob(f".*{PARTIAL_SUFFIX}"):
+                partial.unlink(missing_ok=True)
+    if dropped:
+        _withdraw(folder, "manifest.jsonl", *RESULTS)
+        for source_id, condition in dropped:
+            _remove_files(folder, journal.rows_of(source_id)[condition], keep=())
+        for emptied in [*folder.glob("audio/*"), *folder.glob("stems/*"), folder / "stems"]:
+            with contextlib.suppress(OSError):
+                emptied.rmdir()
+    journal.drop(dropped)
+    write_record(folder, record)
+
+
+def _collect(folder: Path, journal: Journal, outcomes: Iterator[Outcome], total: int, options: Options) -> None:
+    reused = replaced = 0
+    changed = False
+    with progress_bar("Rendering", total, show=options.progress) as bar:
+        for outcome in outcomes:
+            rows = [entry for entry in outcome.entries if "reason" not in entry]
+            if not changed and (outcome.replaced or len(rows) > outcome.reused):
+                changed = True
+                _withdraw(folder, *RESULTS)
+            if outcome.replaced:
+                _withdraw(folder, "manifest.jsonl")
+                for row in outcome.replaced:
+                    _remove_files(folder, row, keep=[path for new in rows for path in files_of(new)])
+            journal.add(outcome.entries)
+            reused += outcome.reused
+            replaced += len(outcome.replaced)
+            for message in outcome.notices:
+                notice(message)
+            for skip in outcome.entries if options.on_error == "fail" else ():
+                if "reason" in skip:
+                    raise ItemError(
+                        f"{skip['source_id']} in {skip['condition']}: {skip['reason']}. "
+                        "With on_error=skip the other items are kept."
+                    )
+            bar.update(len(outcome.entries))
+    if reused:
+        notice(f"Reused {counted(reused, 'clip')} that {folder} already held.")
+    if replaced:
+        notice(f"Replaced {counted(replaced, 'stored clip')} whose source or files had changed.")
+
+
+def _withdraw(folder: Path, *names: str) -> None:
+    """Remove listings and results that no longer describe the audio."""
+    for name in names:
+        (folder / name).unlink(missing_ok=True)
+
+
+def _remove_files(folder: Path, row: Json, keep: Collection[str]) -> None:
+    with contextlib.suppress(ItemError, LookupError, TypeError):
+        for relative in files_of(row).keys() - keep:
+            path = inside(folder, relative)
+            if relative.startswith((f"audio/{row['condition']}/", f"stems/{row['condition']}/")):
+                path.unlink(missing_ok=True)
+
+
+def _report_skips(renderer: Renderer, rows: dict[str, int], reasons: collections.Counter[str]) -> None:
+    if not reasons:
+        return
+    summary = f"The commonest reason: {reasons.most_common(1)[0][0]}. See {renderer.folder / 'skipped.jsonl'}"
+    perturbed = [name for name, condition in renderer.conditions.items() if condition.pipeline]
+    if not any(name in rows for name in perturbed or renderer.conditions):
+        raise RsasimError(f"Every item was skipped. {summary}")
+    notice(f"Skipped {reasons.total():,} of {counted(reasons.total() + sum(rows.values()), 'clip')}. {summary}")
+    if empty := [name for name in renderer.conditions if name not in rows]:
+        notice(f"No item is left in: {', '.join(empty)}.")

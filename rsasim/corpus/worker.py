@@ -1,0 +1,127 @@
+"""The work on one item, in whichever process does it: every condition rendered and written."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from rsasim.clip import Clip
+from rsasim.corpus.conditions import Condition
+from rsasim.corpus.folder import files_of, inside
+from rsasim.corpus.rows import write_clip
+from rsasim.datasets.items import Item
+from rsasim.dsp.backend import Backend
+from rsasim.errors import ItemError
+from rsasim.files import Json, file_digest
+from rsasim.keys import Key
+from rsasim.notices import collected_notices
+from rsasim.pipeline import render_all, render_steps
+from rsasim.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Task:
+    """One item to render.
+
+    Attributes:
+        name: The name of its files.
+        stored: Its rows from an earlier run into this folder, by condition.
+        recorded: For a replay, the rows whose plans are to be carried out again, by condition.
+    """
+
+    item: Item
+    name: str
+    stored: Mapping[str, Json] = field(default_factory=dict)
+    recorded: Mapping[str, Json] | None = None
+
+
+@dataclass
+class Outcome:
+    """What became of a task.
+
+    Attributes:
+        entries: A manifest row or a skip for each condition.
+        reused: How many of the rows were already there.
+        replaced: Stored rows that could not be used after all.
+    """
+
+    entries: list[Json] = field(default_factory=list)
+    reused: int = 0
+    replaced: list[Json] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Renderer:
+    """What is the same for every item of a run. Calling it does one task."""
+
+    folder: Path
+    conditions: Mapping[str, Condition]
+    seed: int
+    sample_rate: int
+    format: str
+    stems: bool
+    backend: Backend
+
+    def __call__(self, task: Task) -> Outcome:
+        outcome = Outcome()
+        wanted = list(self.conditions if task.recorded is None else task.recorded)
+        done: dict[str, Json] = {}
+        with collected_notices() as outcome.notices:
+            try:
+                digest = task.item.digest()
+                for name, row in task.stored.items():
+                    if self._is_intact(row, digest, task.name):
+                        done[name] = {**row, "params": self.conditions[name].params}
+                outcome.reused = len(done)
+                outcome.replaced = [row for name, row in task.stored.items() if name not in done]
+                for name, result in self._render(task, digest, [name for name in wanted if name not in done]):
+                    done[name] = self._entry(task, name, result, digest)
+                    del result
+            except ItemError as error:
+                outcome.replaced = [row for name, row in task.stored.items() if name not in done]
+                done |= {name: _skip(task, name, error) for name in wanted if name not in done}
+        outcome.entries = list(done.values())
+        outcome.notices = list(dict.fromkeys(outcome.notices))
+        return outcome
+
+    def _is_intact(self, row: Json, source_digest: str, name: str) -> bool:
+        try:
+            return (
+                row["source_digest"] == source_digest
+                and Path(row["audio_filepath"]).stem == name
+                and all(file_digest(inside(self.folder, path)) == digest for path, digest in files_of(row).items())
+            )
+        except (OSError, ItemError, LookupError, TypeError):
+            return False
+
+    def _render(self, task: Task, digest: str, names: list[str]) -> Iterator[tuple[str, Clip | ItemError]]:
+        if not names:
+            return
+        if task.recorded is not None and any(task.recorded[name]["source_digest"] != digest for name in names):
+            raise ItemError("its audio, transcript or metadata has changed since the corpus was made")
+        clip = task.item.load(self.sample_rate)
+        pipelines = {name: self.conditions[name].pipeline for name in names}
+        if task.recorded is None:
+            yield from render_all(clip, pipelines, Key(self.seed, clip.id), self.backend)
+            return
+        workspace = Workspace(self.backend)
+        for name, pipeline in pipelines.items():
+            try:
+                yield name, render_steps(clip, pipeline, task.recorded[name]["steps"], workspace)
+            except ItemError as error:
+                yield name, error
+
+    def _entry(self, task: Task, name: str, result: Clip | ItemError, digest: str) -> Json:
+        if isinstance(result, ItemError):
+            return _skip(task, name, result)
+        try:
+            condition = self.conditions[name]
+            return write_clip(self.folder, result, condition, task.name, digest, format=self.format, stems=self.stems)
+        except ItemError as error:
+            return _skip(task, name, error)
+
+
+def _skip(task: Task, condition: str, error: ItemError) -> Json:
+    return {"source_id": task.item.id, "condition": condition, "reason": str(error)}

@@ -1,0 +1,1 @@
+"""Speech datasets: reading their layouts, and wrapping them as perturbed variants."""

@@ -1,0 +1,128 @@
+"""Level meters: ITU-T P.56 active speech, and the signal-to-noise ratios built on it."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.fft
+from numpy.typing import NDArray
+
+from rsasim.dsp.mixing import power
+from rsasim.errors import ItemError
+
+SPEECH_BAND_HZ = (300.0, 3400.0)
+REFERENCES = ("active", "rms")
+
+# ITU-T P.56, method B.
+_TIME_CONSTANT_S = 0.03
+_HANGOVER_S = 0.2
+_MARGIN_DB = 15.9
+_THRESHOLDS = 2.0 ** np.arange(-15, 1)
+
+_FRAMES_PER_PASS = 1 << 16
+_SPECTRUM_BLOCK = 1 << 15
+
+
+@dataclass(frozen=True, eq=False)
+class Activity:
+    """When speech is active, and its power while it is.
+
+    Attributes:
+        power: The active level as a mean square.
+        start, end: The first active sample, and the one after the last.
+        frames: Whether each frame of ``hop`` samples holds speech itself, leaving out the hangover.
+    """
+
+    power: float
+    start: int
+    end: int
+    frames: NDArray[np.bool_]
+    hop: int
+
+
+def speech_activity(audio: NDArray[np.float32], sample_rate: int) -> Activity:
+    """Meter speech by ITU-T P.56 method B.
+
+    The standard's thresholds are absolute, so they are set against the clip's peak, and a gain changes nothing but
+    the level. The envelope is followed once a millisecond, which is ample for its 30 ms time constant.
+    """
+    from scipy.ndimage import maximum_filter1d
+    from scipy.signal import lfilter
+
+    top = float(max(audio.max(), -audio.min()))
+    mean_square = float(power(audio))
+    if mean_square == 0:
+        raise ItemError("the speech is digital silence, so no level can be set against it")
+    hop = sample_rate // 1000
+    step = hop * _FRAMES_PER_PASS
+    parts = (np.abs(audio[start : start + step]) for start in range(0, len(audio), step))
+    rectified = np.concatenate([frame_sums(part, hop) for part in parts]) / (hop * top)
+    decay = math.exp(-hop / (sample_rate * _TIME_CONSTANT_S))
+    envelope = lfilter([(1 - decay) ** 2], [1, -2 * decay, decay**2], rectified.astype(np.float64))
+    hold = round(_HANGOVER_S * sample_rate / hop) + 1
+    held = maximum_filter1d(envelope, hold, mode="constant", origin=(hold - 1) // 2)
+
+    counts = np.array([np.count_nonzero(held >= threshold) for threshold in _THRESHOLDS])
+    reached = counts > 0
+    thresholds_db = 20 * np.log10(_THRESHOLDS[reached])
+    levels_db = 10 * np.log10(mean_square / top**2 * len(audio) / np.minimum(counts[reached] * hop, len(audio)))
+    excess_db = levels_db - thresholds_db - _MARGIN_DB
+    below = np.flatnonzero(excess_db <= 0)
+    if not len(below) or below[0] == 0:
+        # A lone click has no threshold 15.9 dB under its level; the highest one that it reaches is the nearest.
+        level_db, threshold_db = levels_db[-1], thresholds_db[-1]
+    else:
+        upper = below[0]
+        level_db = np.interp(0, excess_db[[upper, upper - 1]], levels_db[[upper, upper - 1]])
+        threshold_db = level_db - _MARGIN_DB
+    threshold = 10 ** (threshold_db / 20) * (1 - 1e-9)
+    active = np.flatnonzero(held >= threshold)
+    start, end = int(active[0]) * hop, min((int(active[-1]) + 1) * hop, len(audio))
+    return Activity(float(10 ** (level_db / 10) * top**2), start, end, envelope >= threshold, hop)
+
+
+def frame_sums(values: NDArray[np.float32], hop: int) -> NDArray[np.float32]:
+    """The sum of each run of ``hop`` values along the last axis. The last run may be shorter."""
+    whole = values.shape[-1] // hop * hop
+    sums: NDArray[np.float32] = np.einsum("...ij->...i", values[..., :whole].reshape(*values.shape[:-1], -1, hop))
+    if whole == values.shape[-1]:
+        return sums
+    return np.concatenate([sums, values[..., whole:].sum(axis=-1, keepdims=True)], axis=-1)
+
+
+def speech_reference(speech: NDArray[np.float32], sample_rate: int, reference: str) -> tuple[float, slice]:
+    """The speech power that an SNR refers to, and the samples over which the noise is measured against it."""
+    activity = speech_activity(speech, sample_rate)
+    if reference == "rms":
+        return float(power(speech)), slice(0, len(speech))
+    return activity.power, slice(activity.start, activity.end)
+
+
+def ratio_db(numerator: float, denominator: float) -> float | None:
+    """A ratio of powers in decibels; None where either is zero."""
+    return 10 * math.log10(numerator / denominator) if numerator > 0 and denominator > 0 else None
+
+
+def measure_snr_db(
+    speech: NDArray[np.float32], noise: NDArray[np.float32], sample_rate: int, reference: str
+) -> float | None:
+    """The SNR of two stems; None if the noise is silent where it counts."""
+    speech_power, interval = speech_reference(speech, sample_rate, reference)
+    return ratio_db(speech_power, float(power(noise[interval])))
+
+
+def speech_band_advantage_db(speech: NDArray[np.float32], noise: NDArray[np.float32], sample_rate: int) -> float | None:
+    """How much higher the SNR is within `SPEECH_BAND_HZ` than over all frequencies. Gains do not change it."""
+    inside, whole = np.zeros(2), np.zeros(2)
+    size = min(_SPECTRUM_BLOCK, 1 << (len(speech) - 1).bit_length())
+    low, high = (math.ceil(edge * size / sample_rate) for edge in SPEECH_BAND_HZ)
+    for start in range(0, len(speech), 32 * size):
+        count = min(32 * size, len(speech) - start)
+        blocks = np.zeros((2, -(-count // size) * size), np.float32)
+        blocks[0, :count], blocks[1, :count] = speech[start : start + count], noise[start : start + count]
+        band = scipy.fft.rfft(blocks.reshape(2, -1, size))[..., low:high]
+        inside += (np.square(band.real) + np.square(band.imag)).sum(axis=(1, 2))
+        whole += np.square(blocks).sum(axis=1)
+    return ratio_db(inside[0] * whole[1], inside[1] * whole[0])

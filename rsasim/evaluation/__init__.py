@@ -1,0 +1,1 @@
+"""From a corpus to raw model outputs, and from those to scores with intervals."""

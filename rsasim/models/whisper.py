@@ -1,0 +1,132 @@
+"""Whisper through transformers."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib.metadata
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from rsasim.audio import Audio, resample
+from rsasim.errors import ConfigError, import_extra
+from rsasim.files import Json, file_digest, json_digest
+from rsasim.models.model import Model, Request
+from rsasim.settings import PathLike, integer
+
+_SAMPLE_RATE = 16000
+_WINDOW = 30 * _SAMPLE_RATE
+# OpenAI's own limit for one window. It also ends a repetition loop.
+_MAX_TOKENS = 224
+
+
+class Whisper(Model):
+    """A Whisper checkpoint, decoded greedily. Audio longer than 30 s is transcribed whole, window by window.
+
+    Args:
+        path: A name on Hugging Face, such as ``openai/whisper-tiny``, or a folder.
+        language: The language spoken. It is set and not detected, because noise misleads the detection.
+        batch_size: How many clips of up to 30 s go through together.
+    """
+
+    def __init__(self, path: PathLike, *, language: str = "en", batch_size: int = 8) -> None:
+        if not isinstance(path, (str, os.PathLike)) or not str(path):
+            raise ConfigError("model=whisper needs model.path: a name on Hugging Face, or a folder.")
+        folder = Path(path).expanduser()
+        self._path = str(folder.resolve() if folder.is_dir() else path)
+        self._language = str(language).lower()
+        self.batch_size = integer("model.batch_size", batch_size, 1, 1024)
+        self._loaded: tuple[Any, Any] | None = None
+
+    def describe(self) -> Json:
+        with self._loading() as transformers:
+            config = Path(transformers.utils.cached_file(self._path, "config.json"))
+            if (kind := transformers.AutoConfig.from_pretrained(self._path).model_type) != "whisper":
+                raise ConfigError(f"model.path={self._path} is a {kind} model, not Whisper. Use model=python for it.")
+            self._language_settings(transformers.GenerationConfig.from_pretrained(self._path))
+        revision = config.parent.name
+        if Path(self._path).is_dir():
+            files = sorted(path for path in config.parent.iterdir() if path.is_file())
+            revision = json_digest([(path.name, file_digest(path)) for path in files])
+        return {
+            "kind": "whisper",
+            "path": self._path,
+            "revision": revision,
+            "language": self._language,
+            "max_tokens": _MAX_TOKENS,
+            "transformers": importlib.metadata.version("transformers"),
+        }
+
+    def answer(self, requests: Sequence[Request], device: str) -> list[str]:
+        clips = [resample(request.audio, request.sample_rate, _SAMPLE_RATE) for request in requests]
+        short = [clip for clip in clips if len(clip) <= _WINDOW]
+        texts = iter(self._transcribe(short, device) if short else ())
+        return [next(texts) if len(clip) <= _WINDOW else self._transcribe([clip], device)[0] for clip in clips]
+
+    def release(self) -> None:
+        self._loaded = None
+
+    def _transcribe(self, clips: list[Audio], device: str) -> list[str]:
+        import torch
+
+        if self._loaded is None:
+            with self._loading() as transformers:
+                network = transformers.WhisperForConditionalGeneration.from_pretrained(self._path, dtype=torch.float32)
+                self._loaded = transformers.WhisperProcessor.from_pretrained(self._path), network.to(device).eval()
+        processor, network = self._loaded
+        is_long = len(clips[0]) > _WINDOW
+        # Left to its defaults, the feature extractor drops everything after 30 s without a word.
+        whole = {"truncation": False, "padding": "longest"} if is_long else {}
+        inputs = processor.feature_extractor(
+            clips, sampling_rate=_SAMPLE_RATE, return_tensors="pt", return_attention_mask=True, **whole
+        )
+        with _quiet_transformers(), torch.inference_mode():
+            tokens = network.generate(
+                **inputs.to(device),
+                **self._language_settings(network.generation_config),
+                return_timestamps=is_long,
+                max_new_tokens=_MAX_TOKENS,
+                num_beams=1,
+                do_sample=False,
+            )
+            return [text.strip() for text in processor.batch_decode(tokens, skip_special_tokens=True)]
+
+    def _language_settings(self, generation: Any) -> Json:
+        from transformers.models.whisper.tokenization_whisper import TO_LANGUAGE_CODE
+
+        code = TO_LANGUAGE_CODE.get(self._language, self._language)
+        multilingual = getattr(generation, "is_multilingual", False)
+        if f"<|{code}|>" not in (generation.lang_to_id if multilingual else ["<|en|>"]):
+            raise ConfigError(f"{self._path} does not know model.language={self._language}. Give a code such as en.")
+        return {"language": code, "task": "transcribe"} if multilingual else {}
+
+    @contextlib.contextmanager
+    def _loading(self) -> Iterator[Any]:
+        try:
+            with _quiet_transformers() as transformers:
+                yield transformers
+        except ConfigError:
+            raise
+        except (OSError, ValueError, TypeError) as error:
+            raise ConfigError(
+                f"The model {self._path} cannot be loaded: {str(error).splitlines()[0].rstrip('.')}. "
+                "Check the name and the connection, or set model.path to a folder that holds it."
+            ) from error
+
+
+@contextlib.contextmanager
+def _quiet_transformers() -> Iterator[Any]:
+    """transformers without its advice on each batch, and with the user's own settings back afterwards."""
+    import_extra("torch", extra="models", purpose="Whisper")
+    transformers = import_extra("transformers", extra="models", purpose="Whisper")
+    logging = transformers.utils.logging
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()
+    # Bars for downloads come from the hub and stay; this hook silences only the one for loading weights.
+    hook = logging.set_tqdm_hook(lambda factory, args, kwargs: factory(*args, **{**kwargs, "disable": True}))
+    try:
+        yield transformers
+    finally:
+        logging.set_verbosity(verbosity)
+        logging.set_tqdm_hook(hook)

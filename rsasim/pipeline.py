@@ -1,0 +1,154 @@
+"""Stages, pipelines of them, and the walk that renders many pipelines while doing their common work once."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from typing import ClassVar
+
+from rsasim.clip import Clip, Step
+from rsasim.dsp.backend import Backend
+from rsasim.errors import ConfigError, ItemError, suggest
+from rsasim.files import Json, plain
+from rsasim.keys import Key
+from rsasim.settings import integer
+from rsasim.workspace import Workspace
+
+STAGE_ORDER = ("voice", "accent", "prosody", "disfluency", "silence", "cue", "scene", "mix", "channel", "enhance")
+
+
+@dataclasses.dataclass(frozen=True)
+class Stage(ABC):
+    """One change to a clip. Subclasses are frozen dataclasses whose fields are their settings.
+
+    Attributes:
+        renderer: A name and a version, such as ``scene/1``. The version rises whenever a plan would sound different.
+        needs: The other stages without which this one would do nothing audible.
+    """
+
+    renderer: ClassVar[str]
+    needs: ClassVar[tuple[str, ...]] = ()
+
+    @abstractmethod
+    def plan(self, clip: Clip, key: Key) -> Json:
+        """Make every random choice, from ``key`` alone, and return them as JSON values."""
+
+    @abstractmethod
+    def render(self, clip: Clip, plan: Json) -> tuple[Clip, Json]:
+        """Carry out a plan, and return the new clip and what was measured on it.
+
+        Raises:
+            ItemError: If the result would not be what the stage's label says.
+        """
+
+    def describe(self) -> Json:
+        """Everything that decides this stage's output, as JSON. Stored output is reused only while this stays put."""
+        return dataclasses.asdict(self)
+
+
+class Pipeline(Mapping[str, Stage]):
+    """Named stages. They run in the order of `STAGE_ORDER`, however they were written.
+
+    Example:
+        ``Pipeline(scene=Scene.preset("classroom", k=2), mix=Mix(snr_db=5))(clip, seed=0)``
+    """
+
+    def __init__(self, **stages: Stage | None) -> None:
+        present = {name: stage for name, stage in stages.items() if stage is not None}
+        for name, stage in present.items():
+            if name not in STAGE_ORDER:
+                raise ConfigError(f"A pipeline has no stage called {name}. {suggest(name, STAGE_ORDER)}")
+            if not isinstance(stage, Stage) or not hasattr(stage, "renderer"):
+                raise ConfigError(f"{name} must be a Stage with a renderer, such as Mix(snr_db=5), not {stage!r}.")
+            home = stage.renderer.partition("/")[0]
+            if home in STAGE_ORDER and home != name:
+                raise ConfigError(f"{type(stage).__name__} cannot be the {name} stage. Pass it as {home}=.")
+            for needed in stage.needs:
+                if needed not in present:
+                    raise ConfigError(
+                        f"{name} adds no noise without {needed}. "
+                        'Write Pipeline(scene=Scene.preset("classroom"), mix=Mix(snr_db=5)).'
+                    )
+        self._stages = {name: present[name] for name in STAGE_ORDER if name in present}
+
+    def __getitem__(self, name: str) -> Stage:
+        return self._stages[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._stages)
+
+    def __len__(self) -> int:
+        return len(self._stages)
+
+    def __repr__(self) -> str:
+        return f"Pipeline({', '.join(f'{name}={stage!r}' for name, stage in self.items())})"
+
+    def __call__(self, clip: Clip, *, seed: int = 0, backend: str = "auto", device: str = "cpu") -> Clip:
+        """Render one clip. The result depends on the seed and the clip's id, and on no earlier call."""
+        if not isinstance(clip, Clip):
+            raise ConfigError("A pipeline takes a Clip. Make one with Clip.from_array(audio, sample_rate, id=...).")
+        return render_one(clip, self, Key(integer("seed", seed, 0), clip.id), Backend.choose(backend, device))
+
+
+def render_one(clip: Clip, pipeline: Pipeline, key: Key, backend: Backend) -> Clip:
+    """Render one pipeline, raising its error if it has one."""
+    ((_, result),) = render_all(clip, {"": pipeline}, key, backend)
+    if isinstance(result, ItemError):
+        raise ItemError(f"{clip.id}: {result}") from result
+    return result
+
+
+def render_all(
+    clip: Clip, pipelines: Mapping[str, Pipeline], key: Key, backend: Backend
+) -> Iterator[tuple[str, Clip | ItemError]]:
+    """Render a clip through each pipeline, yielding its name with the result or the reason that there is none.
+
+    The walk is depth first: pipelines that begin alike render that beginning once, and only one clip for each stage
+    is alive at a time.
+    """
+    routes = [(name, tuple(pipeline.items())) for name, pipeline in pipelines.items()]
+    return _walk(clip, routes, key, Workspace(backend))
+
+
+def _walk(
+    clip: Clip, routes: list[tuple[str, tuple[tuple[str, Stage], ...]]], key: Key, workspace: Workspace
+) -> Iterator[tuple[str, Clip | ItemError]]:
+    yield from ((name, clip) for name, stages in routes if not stages)
+    waiting = [route for route in routes if route[1]]
+    while waiting:
+        head = waiting[0][1][0]
+        branch = [(name, stages[1:]) for name, stages in waiting if stages[0] == head]
+        taken = {name for name, _ in branch}
+        waiting = [route for route in waiting if route[0] not in taken]
+        try:
+            rendered = _apply(clip, *head, workspace, key / head[0])
+        except ItemError as error:
+            yield from ((name, error) for name, _ in branch)
+        else:
+            yield from _walk(rendered, branch, key, workspace)
+            del rendered
+
+
+def render_steps(clip: Clip, pipeline: Pipeline, steps: Sequence[Json], workspace: Workspace) -> Clip:
+    """Carry out recorded plans again, drawing nothing."""
+    for step in steps:
+        try:
+            clip = _apply(clip, step["name"], pipeline[step["name"]], workspace, step["plan"])
+        except ItemError:
+            raise
+        except (LookupError, TypeError, ValueError) as error:
+            raise ItemError(f"a recorded plan is damaged ({error!r})") from error
+    return clip
+
+
+def _apply(clip: Clip, name: str, stage: Stage, workspace: Workspace, source: Key | Json) -> Clip:
+    try:
+        with workspace.entered():
+            # Through JSON even when it is fresh, so that every run renders exactly what a replay would read.
+            plan = json.loads(json.dumps(plain(stage.plan(clip, source) if isinstance(source, Key) else source)))
+            result, measured = stage.render(clip, plan)
+    except ItemError as error:
+        raise ItemError(f"{name}: {error}") from error
+    return dataclasses.replace(result, history=(*clip.history, Step(name, stage.renderer, plan, plain(measured))))

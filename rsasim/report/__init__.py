@@ -1,0 +1,1 @@
+"""Scores as a table for the terminal and as a web page."""

@@ -1,0 +1,152 @@
+"""One noise source: choosing its sound, and playing that sound for as long as a clip needs."""
+
+from __future__ import annotations
+
+import functools
+import math
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from cachetools import LRUCache, cached
+
+from rsasim.audio import Audio, audio_duration_s, peak, read_audio
+from rsasim.dsp.levels import Activity, frame_sums
+from rsasim.errors import ItemError
+from rsasim.files import Json
+from rsasim.keys import Key
+from rsasim.notices import notice
+from rsasim.sounds.bank import NoiseBank
+from rsasim.sounds.synth import synthesize
+
+RECORDING_CACHE_BYTES = 256 << 20
+_SYNTH_CACHE_BYTES = 64 << 20
+_EXCERPT_S = 60
+_SYNTH_LIMITS_S = (4, 60)
+_SEAM_S = 0.02
+_FRAME_S = 0.01
+_OFFSETS_TRIED = 24
+_RECORDINGS_TRIED = 200
+_MOST_PROBES = 4000
+
+
+@dataclass(frozen=True, eq=False)
+class _Loop:
+    """A sound whose end runs smoothly into its start, with its energy in each frame of ``hop`` samples."""
+
+    samples: Audio
+    energy: Audio
+    hop: int
+
+
+def plan_sound(
+    bank: NoiseBank | None, name: str, repeat: int, key: Key, speech: Activity, length: int, sample_rate: int
+) -> Json:
+    """Choose a sound of one class, and a starting point from which it is heard while the talker speaks.
+
+    Args:
+        repeat: How many earlier sources of the scene have this class. Each takes another recording while they last.
+        length: The clip's length in samples.
+    """
+    if bank is None or name not in bank.classes:
+        seconds = min(max(length // sample_rate + 2, _SYNTH_LIMITS_S[0]), _SYNTH_LIMITS_S[1])
+        sound = {"class": name, "origin": "synthesizer", "seed": (key / repeat).seed(), "duration_s": seconds}
+        return {**sound, "offset": _offset(_loop(bank, sound, sample_rate), speech, key / repeat / "offset")}
+    ids = bank.classes[name]
+    failure = None
+    for index in np.roll(key.rng().permutation(len(ids)), -repeat)[:_RECORDINGS_TRIED]:
+        try:
+            for excerpt in _excerpts(bank, ids[index], key / repeat / "excerpt"):
+                sound = {"class": name, "origin": "recording", **excerpt}
+                if (loop := _loop(bank, sound, sample_rate)).energy.any():
+                    return {**sound, "offset": _offset(loop, speech, key / repeat / "offset")}
+            raise ItemError(f"{bank.library.root / ids[index]} is digital silence")
+        except ItemError as error:
+            notice(f"A noise recording is passed over: {error}.")
+            failure = error
+    raise ItemError(f"no usable recording of the class {name} was found: {failure}")
+
+
+def play_sound(bank: NoiseBank | None, sound: Json, out: Audio, start: int, sample_rate: int) -> None:
+    """Fill ``out`` with a planned sound from the clip's sample ``start`` on, which is negative for the past."""
+    samples = _loop(bank, sound, sample_rate).samples
+    done = 0
+    while done < len(out):
+        part = samples[(sound["offset"] + start + done) % len(samples) :][: len(out) - done]
+        out[done : done + len(part)] = part
+        done += len(part)
+
+
+def _excerpts(bank: NoiseBank, id: str, key: Key) -> Iterator[Json]:
+    """A recording whole, or its minutes in a random order, so that no file has to fit into memory."""
+    digest = bank.library.digest(id)
+    duration_s = _duration_s(bank.library.root / id, digest)
+    count = int(duration_s // _EXCERPT_S)
+    if count < 2:
+        yield {"id": id, "digest": digest, "excerpt_s": None}
+        return
+    for index in key.rng().permutation(count).tolist():
+        end_s = math.ceil(duration_s) if index == count - 1 else (index + 1) * _EXCERPT_S
+        yield {"id": id, "digest": digest, "excerpt_s": [index * _EXCERPT_S, end_s]}
+
+
+@functools.lru_cache(maxsize=4096)
+def _duration_s(path: Path, _digest: str) -> float:
+    return audio_duration_s(path)
+
+
+def _loop(bank: NoiseBank | None, sound: Json, sample_rate: int) -> _Loop:
+    if sound["origin"] == "synthesizer":
+        return _synthesized(sound["class"], sound["seed"], sound["duration_s"], sample_rate)
+    if bank is None:
+        raise ItemError(f"the plan needs the recording {sound['id']}; name its folder with noise=")
+    path = bank.library.locate(sound["id"], sound["digest"])
+    return _recorded(path, sound["digest"], tuple(sound["excerpt_s"] or ()), sample_rate)
+
+
+def _size(loop: _Loop) -> int:
+    return loop.samples.nbytes + loop.energy.nbytes + 1024
+
+
+@cached(LRUCache(_SYNTH_CACHE_BYTES, getsizeof=_size), lock=threading.Lock())
+def _synthesized(name: str, seed: int, duration_s: int, sample_rate: int) -> _Loop:
+    return _as_loop(synthesize(name, seed, duration_s * sample_rate, sample_rate), sample_rate)
+
+
+@cached(LRUCache(RECORDING_CACHE_BYTES, getsizeof=_size), lock=threading.Lock())
+def _recorded(path: Path, _digest: str, excerpt_s: tuple[float, ...], sample_rate: int) -> _Loop:
+    start_s, duration_s = (excerpt_s[0], excerpt_s[1] - excerpt_s[0]) if excerpt_s else (0, None)
+    return _as_loop(read_audio(path, sample_rate, offset_s=start_s, duration_s=duration_s)[0], sample_rate)
+
+
+def _as_loop(audio: Audio, sample_rate: int) -> _Loop:
+    # A constant offset would count as noise power, and nobody hears it.
+    top = peak(audio)
+    audio = audio - np.float32(audio.mean(dtype=np.float64))
+    audio *= 1 / peak(audio) if peak(audio) > 1e-6 * top else 0
+    seam = min(round(_SEAM_S * sample_rate), len(audio) // 4)
+    angle = np.linspace(0, np.pi / 2, seam, dtype=np.float32)
+    samples = audio[: len(audio) - seam]
+    samples[:seam] = samples[:seam] * np.sin(angle) + audio[len(audio) - seam :] * np.cos(angle)
+    hop = round(_FRAME_S * sample_rate)
+    return _Loop(samples, frame_sums(np.square(samples), hop), hop)
+
+
+def _offset(loop: _Loop, speech: Activity, key: Key) -> int:
+    """The sample of the loop that plays at the clip's sample 0.
+
+    Many recordings are mostly silence. Of several random offsets this takes the first that puts a fair share of the
+    sound under the speech itself, and not in its pauses.
+    """
+    spoken = np.flatnonzero(speech.frames) * speech.hop
+    probes = spoken[:: max(min(loop.hop // speech.hop, len(spoken) // 20), len(spoken) // _MOST_PROBES, 1)]
+    rng = key.rng()
+    offsets = rng.integers(len(loop.samples), size=_OFFSETS_TRIED)
+    heard = loop.energy[(offsets[:, None] + probes) % len(loop.samples) // loop.hop].mean(axis=1)
+    audible = heard > 0.05 * loop.energy.mean()
+    if audible.any():
+        return int(offsets[np.argmax(heard >= 0.5 * heard[audible].mean())])
+    loudest = int(np.argmax(loop.energy)) * loop.hop
+    return int((loudest - probes[len(probes) // 2]) % len(loop.samples))

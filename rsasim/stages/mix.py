@@ -1,0 +1,133 @@
+"""The mix stage: set the level of a scene's noise against its speech, and add them."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from rsasim.audio import Audio
+from rsasim.clip import Clip, activity_of
+from rsasim.dsp.backend import Array
+from rsasim.dsp.levels import REFERENCES, ratio_db, speech_band_advantage_db
+from rsasim.dsp.mixing import headroom_gain, power, snr_gain, sum_sources
+from rsasim.errors import ItemError
+from rsasim.files import Json
+from rsasim.keys import Key
+from rsasim.pipeline import Stage
+from rsasim.settings import Drawn, choice, draw, drawn
+from rsasim.workspace import Workspace, current_workspace
+
+
+class _Noise(NamedTuple):
+    """A scene's summed noise before any gain, with what is known of it at every SNR."""
+
+    total: Array
+    power: float
+    source_powers: list[float]
+    speech_power: float
+    interval: slice
+    band_advantage_db: float | None
+    scene: Clip
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Mix(Stage):
+    """Add a scene's noise at a signal-to-noise ratio that holds at the microphone.
+
+    If the mixture or a stem would clip, all are scaled by one gain, which is recorded.
+
+    Attributes:
+        snr_db: A level, or a range to draw from.
+        mode: ``total`` sets the sum of the sources to the level, and ``per_source`` sets each source to it.
+        reference: ``active`` compares the ITU-T P.56 speech level with the noise from the first to the last active
+            speech. ``rms`` compares the power of both over the whole clip.
+    """
+
+    renderer: ClassVar[str] = "mix/1"
+    needs: ClassVar[tuple[str, ...]] = ("scene",)
+
+    snr_db: Drawn = 5.0
+    mode: str = "total"
+    reference: str = "active"
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "snr_db", drawn("mix.snr_db", self.snr_db, -60, 100))
+        choice("mix.mode", self.mode, ("total", "per_source"))
+        choice("mix.reference", self.reference, REFERENCES)
+
+    def plan(self, clip: Clip, key: Key) -> Json:
+        return {"snr_db": draw(self.snr_db, key / "snr"), "mode": self.mode, "reference": self.reference}
+
+    def render(self, clip: Clip, plan: Json) -> tuple[Clip, Json]:
+        workspace = current_workspace()
+        backend = workspace.backend
+        with backend.repeatable():
+            speech = backend.array(clip.audio)
+            parts = {"speech": speech}
+            mixture = speech
+            if noise := _summed_noise(clip, plan, workspace):
+                against = noise.power if plan["mode"] == "total" else 1.0
+                noise_gain = snr_gain(noise.speech_power, against, plan["snr_db"])
+                parts["noise"] = noise.total * noise_gain
+                mixture = speech + parts["noise"]
+            gain = float(headroom_gain(mixture, *parts.values()))
+            if gain < 1:
+                parts = {name: part * gain for name, part in parts.items()}
+                mixture = parts["speech"] + parts["noise"] if noise else parts["speech"]
+            stems: dict[str, Audio] = {name: backend.numpy(part) for name, part in parts.items()}
+            audio = backend.numpy(mixture)
+
+        activity = activity_of(clip)
+        measured: Json = {"snr_db": None, "speech_band_snr_db": None, "source_snr_db": None}
+        if noise:
+            snr_db = ratio_db(noise.speech_power * gain**2, float(power(stems["noise"][noise.interval])))
+            if snr_db is None:
+                raise ItemError(f"the speech is too quiet for noise {plan['snr_db']:g} dB below it")
+            advantage_db = noise.band_advantage_db
+            measured = {
+                "snr_db": _rounded(snr_db),
+                "speech_band_snr_db": None if advantage_db is None else _rounded(snr_db + advantage_db),
+                "source_snr_db": [_rounded(snr_db + 10 * math.log10(noise.power / p)) for p in noise.source_powers],
+            }
+        measured["active_s"] = [activity.start / clip.sample_rate, activity.end / clip.sample_rate]
+        measured["gain_db"] = _rounded(20 * math.log10(gain))
+        if "rir" in clip.stems:
+            stems["rir"] = clip.stems["rir"]
+        return dataclasses.replace(clip, audio=audio, stems=stems), measured
+
+
+def _summed_noise(clip: Clip, plan: Json, workspace: Workspace) -> _Noise | None:
+    names = [name for name in clip.stems if name.startswith("source/")]
+    if not names:
+        return None
+    key = (id(clip), plan["mode"], plan["reference"])
+    noise: _Noise | None = workspace.recall(key)
+    if noise is not None:
+        return noise
+
+    backend, activity = workspace.backend, activity_of(clip)
+    if plan["reference"] == "active":
+        speech_power, interval = activity.power, slice(activity.start, activity.end)
+    else:
+        speech_power, interval = float(power(clip.audio)), slice(None)
+    mask = np.zeros(len(clip.audio), bool)
+    mask[interval] = True
+    sources = (backend.array(clip.stems[name]) for name in names)
+    total, powers = sum_sources(sources, backend.array(mask), equalise=plan["mode"] == "per_source")
+    source_powers = [float(level) for level in powers]
+    summed = backend.numpy(total)[interval]
+    total_power = float(power(summed))
+    if min(source_powers) <= 0 or total_power <= 1e-6 * max(source_powers):
+        raise ItemError("a noise source is silent while the talker speaks, or the sources cancel each other")
+    advantage_db = speech_band_advantage_db(clip.audio[interval], summed, clip.sample_rate)
+    noise = _Noise(total, total_power, source_powers, speech_power, interval, advantage_db, clip)
+    workspace.keep(key, noise, (len(names) + 2) * clip.audio.nbytes)
+    return noise
+
+
+def _rounded(level_db: float) -> float:
+    # Adding zero turns -0.0 into 0.0.
+    return round(level_db, 3) + 0.0
