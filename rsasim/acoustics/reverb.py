@@ -10,6 +10,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
 import scipy.fft
@@ -21,6 +22,8 @@ from rsasim.audio import Audio
 from rsasim.dsp.decay import mid_band_energies, t30_s
 from rsasim.errors import ItemError
 from rsasim.keys import Key
+
+_Floats: TypeAlias = NDArray[np.float64]
 
 _LN_1000 = math.log(1000)
 _SABINE_S_PER_M = 8 * _LN_1000 / SPEED_OF_SOUND_M_S
@@ -50,20 +53,14 @@ def room_responses(
 
     The direct sound is at sample 0, with amplitude 1 / distance.
     """
-    import pyroomacoustics
-
     for point in (microphone_m, *(where for where, _ in sources)):
-        # pyroomacoustics answers a point outside the room with silence.
         if not all(0 < coordinate < side for coordinate, side in zip(point, size_m, strict=True)):
             raise ItemError(f"the position {list(point)} is outside the room of {list(size_m)} m")
-    eyring_absorption = 1 - math.exp(-shortest_rt60_s(size_m) / rt60_s)
-    room = pyroomacoustics.ShoeBox(
-        size_m, fs=sample_rate, materials=pyroomacoustics.Material(eyring_absorption), max_order=_IMAGE_ORDER
-    )
-    room.add_microphone(microphone_m)
-    for where, _ in sources:
-        room.add_source(where)
-    room.image_source_model()
+    signs, shifts, orders = _image_lattice()
+    images = signs * np.array([where for where, _ in sources])[:, None, :] + shifts * size_m
+    paths_m = np.sqrt(np.square(images - microphone_m).sum(axis=-1))
+    # Eyring's formula gives the share of the energy that each reflection leaves.
+    amplitudes = np.exp(-0.5 * orders * shortest_rt60_s(size_m) / rt60_s) / paths_m
 
     time_s = np.arange(round((_FADE_S[1] + _LENGTH_IN_RT60S * rt60_s) * sample_rate), dtype=np.float32) / sample_rate
     fade = np.interp(time_s[: round(_FADE_S[1] * sample_rate)], _FADE_S, (0, np.pi / 2))
@@ -73,25 +70,43 @@ def room_responses(
     # Images arrive at 4 pi c^3 t^2 / V a second, each with amplitude 1 / (c t) before absorption.
     diffuse = math.sqrt(4 * math.pi * SPEED_OF_SOUND_M_S / (math.prod(size_m) * sample_rate))
 
-    responses = []
-    for source, (_, seed) in zip(room.sources, sources, strict=True):
-        paths_m = np.linalg.norm(source.images.T.astype(np.float64) - microphone_m, axis=1)
+    responses = np.empty((len(sources), len(time_s)), np.float32)
+    for response, direct_m, (_, seed) in zip(responses, paths_m.min(axis=1).tolist(), sources, strict=True):
         start = seed % (table.shape[1] - len(time_s))
-        response = (table[:, start : start + len(time_s)] * envelopes).sum(axis=0)
-        response *= diffuse * math.exp(-_LN_1000 * paths_m.min() / SPEED_OF_SOUND_M_S / rt60_s)
-        response[: len(fade)] += _early(paths_m, source.damping[0], len(fade), sample_rate) * np.cos(fade)
-        responses.append(response * np.exp(-_extra_decay(response, rt60_s, sample_rate) * time_s))
-    return responses
+        np.einsum("bt,bt->t", table[:, start : start + len(time_s)], envelopes, out=response)
+        response *= diffuse * math.exp(-_LN_1000 * direct_m / SPEED_OF_SOUND_M_S / rt60_s)
+    responses[:, : len(fade)] += _early(paths_m, amplitudes, len(fade), sample_rate) * np.cos(fade)
+    energies, frame_rate = mid_band_energies(responses, sample_rate)
+    extras = (_extra_decay(bands, frame_rate, rt60_s) for bands in energies)
+    return [response * np.exp(-extra * time_s) for response, extra in zip(responses, extras, strict=True)]
 
 
-def _early(paths_m: NDArray[np.float64], damping: Audio, length: int, sample_rate: int) -> NDArray[np.float64]:
-    """Each image as a windowed sinc, timed from the direct sound."""
-    delays = (paths_m - paths_m.min()) / SPEED_OF_SOUND_M_S * sample_rate
-    taps = delays.astype(np.intp)[:, None] + np.arange(1 - _SINC_HALF_WIDTH, _SINC_HALF_WIDTH + 1)
-    offsets = taps - delays[:, None]
-    pulses = np.sinc(offsets) * np.cos(np.pi * offsets / (2 * _SINC_HALF_WIDTH)) ** 2 * (damping / paths_m)[:, None]
+@functools.cache
+def _image_lattice() -> tuple[_Floats, _Floats, _Floats]:
+    """pyroomacoustics' image sources, for any shoebox: each lies at ``sign * source + shift * size``, after so many
+    reflections. Solving one room and scaling it costs a fraction of building each."""
+    import pyroomacoustics
+
+    room = pyroomacoustics.ShoeBox([1, 1, 1], max_order=_IMAGE_ORDER)
+    room.add_microphone([0.5, 0.5, 0.5])
+    room.add_source([0.25, 0.25, 0.25])
+    room.image_source_model()
+    images = room.sources[0].images.T.astype(np.float64)
+    shifts = np.round(images)
+    return np.sign(images - shifts), shifts, room.sources[0].orders.astype(np.float64)
+
+
+def _early(paths_m: _Floats, amplitudes: _Floats, length: int, sample_rate: int) -> _Floats:
+    """Images of shape ``(source, image)`` as windowed sincs, timed from each source's direct sound."""
+    delays = (paths_m - paths_m.min(axis=1, keepdims=True)) / SPEED_OF_SOUND_M_S * sample_rate
+    source, image = np.nonzero(delays < length + _SINC_HALF_WIDTH)
+    delays = delays[source, image, None]
+    taps = delays.astype(np.intp) + np.arange(1 - _SINC_HALF_WIDTH, _SINC_HALF_WIDTH + 1)
+    offsets = (taps - delays).astype(np.float32)
+    pulses = np.sinc(offsets) * np.cos(np.pi * offsets / (2 * _SINC_HALF_WIDTH)) ** 2 * amplitudes[source, image, None]
     inside = (taps >= 0) & (taps < length)
-    return np.asarray(np.bincount(taps[inside], pulses[inside], length), dtype=np.float64)
+    summed = np.bincount((source[:, None] * length + taps)[inside], pulses[inside], len(paths_m) * length)
+    return np.asarray(summed, dtype=np.float64).reshape(-1, length)
 
 
 def _decay_rates(centres_hz: tuple[int, ...], rt60_s: float) -> Audio:
@@ -115,13 +130,12 @@ def _octave_noise(sample_rate: int) -> tuple[tuple[int, ...], Audio]:
     return centres_hz, table
 
 
-def _extra_decay(response: Audio, rt60_s: float, sample_rate: int) -> float:
-    """The nepers a second to add so that the response measures ``rt60_s``.
+def _extra_decay(energies: _Floats, frame_rate: float, rt60_s: float) -> float:
+    """The nepers a second to add so that a response with these mid-band energies measures ``rt60_s``.
 
     This is the same as changing the walls' absorption a little. A slow envelope passes through the octave filters
     unchanged, so they run once and each trial only reweights their energies.
     """
-    energies, frame_rate = mid_band_energies(response, sample_rate)
     time_s = np.arange(energies.shape[1]) / frame_rate
     asked = _LN_1000 / rt60_s
     extra, best, least_error = 0.0, 0.0, math.inf
@@ -132,7 +146,7 @@ def _extra_decay(response: Audio, rt60_s: float, sample_rate: int) -> float:
         error = asked - _LN_1000 / measured
         if abs(error) < least_error:
             best, least_error = extra, abs(error)
-        if least_error < 0.003 * asked:
+        if least_error < 0.005 * asked:
             break
         # Shorter steps once the first few have not settled, in case they are overshooting.
         extra = min(max(extra + error * (1 if trial < 4 else 0.5), -0.35 * asked), 0.5 * asked)

@@ -84,16 +84,14 @@ class Room(Space):
         }
 
     def place_sources(self, plan: Json, count: int, key: Key, sample_rate: int) -> list[Json]:
-        low = [_WALL_GAP_M, _WALL_GAP_M, _SOURCE_HEIGHT_M[0]]
+        low = np.array([_WALL_GAP_M, _WALL_GAP_M, _SOURCE_HEIGHT_M[0]])
         high = np.minimum(np.array(plan["size_m"]) - _WALL_GAP_M, [np.inf, np.inf, _SOURCE_HEIGHT_M[1]])
-        spots = []
-        for index in range(count):
-            candidates = (key / index).rng().uniform(low, high, (32, 3))
-            gaps = np.linalg.norm(candidates - plan["microphone_m"], axis=1)
-            # The first that keeps its distance; in a booth, the farthest.
-            chosen = candidates[np.argmax(np.minimum(gaps, _SOURCE_GAP_M))]
-            spots.append({"position_m": position(*chosen), "seed": (key / index / "tail").seed()})
-        return spots
+        # Drawn in one go, source by source, so the first ones are the same whatever the count.
+        candidates = low + (high - low) * key.rng().random((count, 32, 3))
+        gaps = np.linalg.norm(candidates - plan["microphone_m"], axis=-1)
+        # The first that keeps its distance; in a booth, the farthest.
+        chosen = candidates[np.arange(count), np.argmax(np.minimum(gaps, _SOURCE_GAP_M), axis=-1)]
+        return [{"position_m": position(*at), "seed": (key / index).seed()} for index, at in enumerate(chosen)]
 
     def responses(self, plan: Json, spots: Sequence[Json], sample_rate: int) -> list[Audio]:
         sources = [(spot["position_m"], spot["seed"]) for spot in spots]

@@ -15,6 +15,10 @@ from rsasim.errors import ConfigError, import_extra
 Array: TypeAlias = Any
 """A numpy array or a torch tensor."""
 
+# glibc hands freed arrays of a few megabytes back to the kernel, and then faults each page in again for the next
+# clip, which costs a tenth of the rendering time. Freeing one larger block raises the size from which it does so.
+np.empty(30 << 20, np.uint8)
+
 
 @dataclass(frozen=True)
 class Backend:

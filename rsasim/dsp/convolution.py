@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import scipy.fft
-from array_api_compat import array_namespace, device, is_numpy_array, is_torch_array
+from array_api_compat import array_namespace, device, is_numpy_array
 
 from rsasim.dsp.backend import Array
 
@@ -28,11 +28,6 @@ def convolve_valid(signals: Array, responses: Array) -> Array:
         Shape ``(..., time)``.
     """
     xp = array_namespace(signals, responses)
-    if signals.ndim > 1 and is_torch_array(signals) and signals.device.type == "cpu":
-        # torch's CPU FFT picks its algorithm, and so its rounding, by the size of the batch. A row's blocks
-        # still go through together, which is where the speed comes from.
-        return xp.stack([convolve_valid(*row) for row in zip(signals, responses, strict=True)])
-
     # numpy's own FFT works in double precision, at a third of scipy's speed.
     fft: Any = scipy.fft if is_numpy_array(signals) else xp.fft
     past = responses.shape[-1] - 1
@@ -40,18 +35,22 @@ def convolve_valid(signals: Array, responses: Array) -> Array:
     size = _block_size(past, length)
     hop = size - past
     batch = tuple(signals.shape[:-1])
-    spectra = fft.rfft(responses, n=size)[..., None, :]
     result = xp.empty((*batch, length), dtype=signals.dtype, device=device(signals))
-    stride = hop * max(1, _SAMPLES_PER_PASS // size)
+    stride = hop * max(2, _SAMPLES_PER_PASS // size)
     for first in range(0, length, stride):
         starts = range(first, min(first + stride, length), hop)
-        blocks = xp.zeros((*batch, len(starts), size), dtype=signals.dtype, device=device(signals))
-        for index, start in enumerate(starts):
-            part = signals[..., start : start + size]
+        parts = [signals[..., start : start + size] for start in starts]
+        # torch has another algorithm for a lone transform, which is slow to plan and rounds differently from the
+        # batched one. So there are always two blocks or more, and the response goes through with them.
+        # Scaling it here spares the inverse transform a pass over every block.
+        parts = [*(parts if len(parts) > 1 else 2 * parts), responses / size]
+        blocks = xp.empty((*batch, len(parts), size), dtype=signals.dtype, device=device(signals))
+        for index, part in enumerate(parts):
             blocks[..., index, : part.shape[-1]] = part
-        product = fft.rfft(blocks)
-        product *= spectra
-        blocks = fft.irfft(product, n=size)
+            blocks[..., index, part.shape[-1] :] = 0
+        spectra = fft.rfft(blocks)
+        del blocks
+        blocks = fft.irfft(spectra[..., :-1, :] * spectra[..., -1:, :], n=size, norm="forward")
         for index, start in enumerate(starts):
             kept = min(hop, length - start)
             result[..., start : start + kept] = blocks[..., index, past : past + kept]
@@ -63,5 +62,5 @@ def _block_size(past: int, length: int) -> int:
     least = max(_MIN_BLOCK, 1 << past.bit_length())
     return min(
         (least << doubling for doubling in range(4)),
-        key=lambda size: (2 * -(-length // (size - past)) + 1) * size * size.bit_length(),
+        key=lambda size: (2 * max(-(-length // (size - past)), 2) + 1) * size * size.bit_length(),
     )

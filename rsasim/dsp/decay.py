@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import functools
 import math
-from typing import Any
 
 import numpy as np
+import scipy.fft
 from numpy.typing import NDArray
 
 from rsasim.dsp.levels import frame_sums
@@ -17,23 +17,33 @@ SHORTEST_RT60_S = 0.06
 
 _FIT_RANGE = (10**-0.5, 10**-3.5)
 _LEAST_DECAY_DB = 40.0
+_RINGING_S = 0.04
+_BANDWIDTH_HZ = 4000
+_SAMPLES_PER_FRAME = 4
 
 
-@functools.cache
-def _octave_filter(centre_hz: float, sample_rate: int) -> Any:
-    from scipy.signal import butter
+def mid_band_energies(responses: NDArray[np.float32], sample_rate: int) -> tuple[NDArray[np.float64], float]:
+    """The energy of ``(..., time)`` in about each millisecond, as ``(..., octave, frame)``, and the frames a second."""
+    length = responses.shape[-1]
+    # Few distinct sizes, so that the filters can be kept.
+    step = 1 << (sample_rate // 10).bit_length()
+    size = -(-(length + round(_RINGING_S * sample_rate)) // step) * step
+    filters = _octave_filters(size, sample_rate)
+    # Transforming only the low bins back gives each band's complex envelope at a fraction of the rate.
+    kept = filters.shape[-1]
+    bands = scipy.fft.ifft(scipy.fft.rfft(responses, size)[..., None, :kept] * filters, overwrite_x=True)
+    parts = bands[..., : -(-length * kept // size)].view(np.float32)
+    energies = frame_sums(np.square(parts), 2 * _SAMPLES_PER_FRAME).astype(np.float64)
+    return energies, sample_rate * kept / size / _SAMPLES_PER_FRAME
 
-    edges = [centre_hz / math.sqrt(2), centre_hz * math.sqrt(2)]
-    return butter(3, edges, "bandpass", fs=sample_rate, output="sos")
 
-
-def mid_band_energies(response: NDArray[np.float32], sample_rate: int) -> tuple[NDArray[np.float64], float]:
-    """A response's energy in each millisecond, of shape ``(octave, frame)``, and the frames per second."""
-    from scipy.signal import sosfilt
-
-    hop = sample_rate // 1000
-    bands = np.stack([sosfilt(_octave_filter(centre, sample_rate), response) for centre in MID_OCTAVES_HZ])
-    return np.asarray(frame_sums(bands * bands, hop), dtype=np.float64), sample_rate / hop
+@functools.lru_cache(maxsize=64)
+def _octave_filters(size: int, sample_rate: int) -> NDArray[np.complex64]:
+    """Causal third-order Butterworth octave filters, on the bins of a transform up to about `_BANDWIDTH_HZ`."""
+    kept = size >> int(math.log2(sample_rate / _BANDWIDTH_HZ))
+    ratio = np.maximum(np.arange(kept) * sample_rate / size, 1e-3) / np.array(MID_OCTAVES_HZ)[:, None]
+    s = 1j * math.sqrt(2) * (ratio - 1 / ratio)
+    return np.asarray(1 / ((s + 1) * (s * s + s + 1)), dtype=np.complex64)
 
 
 def t30_s(energies: NDArray[np.float64], frame_rate: float) -> float | None:

@@ -22,7 +22,7 @@ _MARGIN_DB = 15.9
 _THRESHOLDS = 2.0 ** np.arange(-15, 1)
 
 _FRAMES_PER_PASS = 1 << 16
-_SPECTRUM_BLOCK = 1 << 15
+_SPECTRUM_BLOCK = 1 << 14
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,6 +123,6 @@ def speech_band_advantage_db(speech: NDArray[np.float32], noise: NDArray[np.floa
         blocks = np.zeros((2, -(-count // size) * size), np.float32)
         blocks[0, :count], blocks[1, :count] = speech[start : start + count], noise[start : start + count]
         band = scipy.fft.rfft(blocks.reshape(2, -1, size))[..., low:high]
-        inside += (np.square(band.real) + np.square(band.imag)).sum(axis=(1, 2))
-        whole += np.square(blocks).sum(axis=1)
+        inside += np.square(band.view(np.float32)).sum(axis=(1, 2))
+        whole += power(blocks) * blocks.shape[1]
     return ratio_db(inside[0] * whole[1], inside[1] * whole[0])

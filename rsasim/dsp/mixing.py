@@ -1,4 +1,8 @@
-"""Powers, gains and sums of signals. Leading axes are a batch; a mask of shape ``(..., time)`` marks what counts."""
+"""Powers, gains and sums of signals.
+
+Leading axes are a batch. A mask of shape ``(..., time)`` marks the samples that count, so rows of different lengths
+can be padded to one; a slice does the same for every row at less cost.
+"""
 
 from __future__ import annotations
 
@@ -12,21 +16,27 @@ CEILING = 0.99
 """The highest peak that a mixture or a stem may have."""
 
 _BLOCK = 1 << 20
+_ROW = 2048
 
 
-def power(signals: Array, mask: Array | None = None) -> Array:
-    """Mean square over time, or over the samples that the boolean mask marks. Shape ``(...)``."""
+def power(signals: Array, mask: Array | slice | None = None) -> Array:
+    """Mean square over time, or over the samples that a boolean mask or a slice marks. Shape ``(...)``."""
     xp = array_namespace(signals)
+    if isinstance(mask, slice):
+        signals, mask = signals[..., mask], None
     energy: Array = 0.0
     for start in range(0, signals.shape[-1], _BLOCK):
         block = signals[..., start : start + _BLOCK]
         if mask is not None:
             block = block * mask[..., start : start + _BLOCK]
-        energy = energy + xp.sum(block * block, axis=-1)
+        # Dot products of short rows need no temporary array, stay accurate in float32, and never start BLAS threads.
+        whole = block.shape[-1] // _ROW * _ROW
+        rows, rest = block[..., :whole].reshape(*block.shape[:-1], whole // _ROW, _ROW), block[..., whole:]
+        energy = energy + xp.linalg.vecdot(rows, rows).sum(-1) + (rest * rest).sum(-1)
     return energy / (signals.shape[-1] if mask is None else xp.astype(xp.count_nonzero(mask, axis=-1), signals.dtype))
 
 
-def sum_sources(sources: Iterable[Array], mask: Array, *, equalise: bool) -> tuple[Array, list[Array]]:
+def sum_sources(sources: Iterable[Array], mask: Array | slice, *, equalise: bool) -> tuple[Array, list[Array]]:
     """Add sources of shape ``(..., time)`` in order, holding one at a time.
 
     Args:

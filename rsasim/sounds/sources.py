@@ -27,7 +27,7 @@ _EXCERPT_S = 60
 _SYNTH_LIMITS_S = (4, 60)
 _SEAM_S = 0.02
 _FRAME_S = 0.01
-_OFFSETS_TRIED = 24
+_OFFSETS_TRIED = 16
 _RECORDINGS_TRIED = 200
 _MOST_PROBES = 4000
 
@@ -144,7 +144,8 @@ def _offset(loop: _Loop, speech: Activity, key: Key) -> int:
     probes = spoken[:: max(min(loop.hop // speech.hop, len(spoken) // 20), len(spoken) // _MOST_PROBES, 1)]
     rng = key.rng()
     offsets = rng.integers(len(loop.samples), size=_OFFSETS_TRIED)
-    heard = loop.energy[(offsets[:, None] + probes) % len(loop.samples) // loop.hop].mean(axis=1)
+    frames = probes % len(loop.samples) // loop.hop
+    heard = np.tile(loop.energy, 2)[offsets[:, None] // loop.hop + frames].mean(axis=1)
     audible = heard > 0.05 * loop.energy.mean()
     if audible.any():
         return int(offsets[np.argmax(heard >= 0.5 * heard[audible].mean())])

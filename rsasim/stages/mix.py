@@ -6,8 +6,6 @@ import dataclasses
 import math
 from typing import ClassVar, NamedTuple
 
-import numpy as np
-
 from rsasim.audio import Audio
 from rsasim.clip import Clip, activity_of
 from rsasim.dsp.backend import Array
@@ -113,10 +111,8 @@ def _summed_noise(clip: Clip, plan: Json, workspace: Workspace) -> _Noise | None
         speech_power, interval = activity.power, slice(activity.start, activity.end)
     else:
         speech_power, interval = float(power(clip.audio)), slice(None)
-    mask = np.zeros(len(clip.audio), bool)
-    mask[interval] = True
     sources = (backend.array(clip.stems[name]) for name in names)
-    total, powers = sum_sources(sources, backend.array(mask), equalise=plan["mode"] == "per_source")
+    total, powers = sum_sources(sources, interval, equalise=plan["mode"] == "per_source")
     source_powers = [float(level) for level in powers]
     summed = backend.numpy(total)[interval]
     total_power = float(power(summed))
