@@ -37,7 +37,9 @@ def grid(pipeline: Pipeline, axes: Mapping[str, Iterable[Any]]) -> list[Conditio
         chosen = dict(zip(values, combination, strict=True))
         varied, keys = _vary(pipeline, chosen)
         known |= keys
-        points.append(({key: _label(key, value) if key in keys else None for key, value in chosen.items()}, varied))
+        points.append(
+            ({key: _label(key, value, values[key]) if key in keys else None for key, value in chosen.items()}, varied)
+        )
     for key in values.keys() - known:
         raise ConfigError(f"No condition has the setting {key}. {suggest(key, sorted(known))}")
     return name_conditions(points)
@@ -86,12 +88,15 @@ def _vary(pipeline: Pipeline, chosen: Json) -> tuple[Pipeline, set[str]]:
     return Pipeline(**stages, scene=scene, mix=changed("mix", mix) if isinstance(mix, Stage) else mix), keys
 
 
-def _label(key: str, value: Any) -> Any:
-    """An axis value as JSON."""
+def _label(key: str, value: Any, axis: list[Any]) -> Any:
+    """An axis value as JSON. An object goes by its short name, unless another on the axis has that name too."""
     if value is None and (key in STAGE_ORDER or key == "space"):
         return "none"
-    if isinstance(value, Space):
-        return value.kind
-    if isinstance(value, Stage):
-        return getattr(value, "name", None) or repr(value)
-    return value
+    if not isinstance(value, (Space, Stage)):
+        return value
+    name = _short_name(value)
+    return name if name and all(other == value or _short_name(other) != name for other in axis) else repr(value)
+
+
+def _short_name(value: Any) -> str | None:
+    return value if isinstance(value, str) else getattr(value, "kind", None) or getattr(value, "name", None)

@@ -15,7 +15,7 @@ from rsasim.dsp.backend import Backend
 from rsasim.errors import ItemError
 from rsasim.files import Json, file_digest
 from rsasim.keys import Key
-from rsasim.notices import collected_notices
+from rsasim.notices import collected_notices, notice
 from rsasim.pipeline import render_all, render_steps
 from rsasim.workspace import Workspace
 
@@ -36,7 +36,7 @@ class Task:
     recorded: Mapping[str, Json] | None = None
 
 
-@dataclass
+@dataclass(frozen=True)
 class Outcome:
     """What became of a task.
 
@@ -46,10 +46,10 @@ class Outcome:
         replaced: Stored rows that could not be used after all.
     """
 
-    entries: list[Json] = field(default_factory=list)
-    reused: int = 0
-    replaced: list[Json] = field(default_factory=list)
-    notices: list[str] = field(default_factory=list)
+    entries: list[Json]
+    reused: int
+    replaced: list[Json]
+    notices: list[str]
 
 
 @dataclass(frozen=True)
@@ -65,36 +65,48 @@ class Renderer:
     backend: Backend
 
     def __call__(self, task: Task) -> Outcome:
-        outcome = Outcome()
         wanted = list(self.conditions if task.recorded is None else task.recorded)
-        done: dict[str, Json] = {}
-        with collected_notices() as outcome.notices:
+        with collected_notices() as notices:
             try:
                 digest = task.item.digest()
-                for name, row in task.stored.items():
-                    if self._is_intact(row, digest, task.name):
-                        done[name] = {**row, "params": self.conditions[name].params}
-                outcome.reused = len(done)
-                outcome.replaced = [row for name, row in task.stored.items() if name not in done]
-                for name, result in self._render(task, digest, [name for name in wanted if name not in done]):
-                    done[name] = self._entry(task, name, result, digest)
-                    del result
             except ItemError as error:
-                outcome.replaced = [row for name, row in task.stored.items() if name not in done]
-                done |= {name: _skip(task, name, error) for name in wanted if name not in done}
-        outcome.entries = list(done.values())
-        outcome.notices = list(dict.fromkeys(outcome.notices))
-        return outcome
+                # A source that cannot be reached has not changed, and what was made of it may be the only copy.
+                kept = self._reusable(task, None)
+                if kept:
+                    notice(f"The stored clips of {task.item.id} are kept unchecked: {error}.")
+                done = kept | {name: _skip(task, name, error) for name in wanted if name not in kept}
+            else:
+                kept = self._reusable(task, digest)
+                done = kept | self._make(task, digest, [name for name in wanted if name not in kept])
+        replaced = [row for name, row in task.stored.items() if name not in kept]
+        return Outcome(list(done.values()), len(kept), replaced, list(dict.fromkeys(notices)))
 
-    def _is_intact(self, row: Json, source_digest: str, name: str) -> bool:
+    def _reusable(self, task: Task, source_digest: str | None) -> dict[str, Json]:
+        """The stored rows that were made from this source, and whose files are as they were written."""
+
+        def is_intact(name: str, row: Json) -> bool:
+            try:
+                return (
+                    source_digest in (None, row["source_digest"])
+                    and (task.recorded is None or task.recorded[name]["steps"] == row["steps"])
+                    and Path(row["audio_filepath"]).stem == task.name
+                    and all(file_digest(inside(self.folder, path)) == sha for path, sha in files_of(row).items())
+                )
+            except (OSError, ItemError, LookupError, TypeError):
+                return False
+
+        intact = {name: row for name, row in task.stored.items() if is_intact(name, row)}
+        return {name: {**row, "params": self.conditions[name].params} for name, row in intact.items()}
+
+    def _make(self, task: Task, digest: str, names: list[str]) -> dict[str, Json]:
+        entries = {}
         try:
-            return (
-                row["source_digest"] == source_digest
-                and Path(row["audio_filepath"]).stem == name
-                and all(file_digest(inside(self.folder, path)) == digest for path, digest in files_of(row).items())
-            )
-        except (OSError, ItemError, LookupError, TypeError):
-            return False
+            for name, result in self._render(task, digest, names):
+                entries[name] = self._entry(task, name, result, digest)
+                del result
+        except ItemError as error:
+            entries |= {name: _skip(task, name, error) for name in names if name not in entries}
+        return entries
 
     def _render(self, task: Task, digest: str, names: list[str]) -> Iterator[tuple[str, Clip | ItemError]]:
         if not names:

@@ -14,6 +14,8 @@ from rsasim.datasets.words import Word, spans_for
 from rsasim.errors import ItemError
 from rsasim.files import file_digest, json_digest
 
+_ROUNDING_S = 0.1
+
 
 class Item(Protocol):
     """One utterance of a dataset."""
@@ -54,6 +56,8 @@ class FileItem:
         if self.problem:
             raise ItemError(self.problem)
         audio, _ = read_audio(Path(self.path), sample_rate, offset_s=self.offset_s, duration_s=self.duration_s)
+        if (lacking_s := (self.duration_s or 0) - len(audio) / sample_rate) > _ROUNDING_S:
+            raise ItemError(f"{self.path} ends {lacking_s:.3g} s early for the offset and duration given")
         spans = spans_for(self.text, self.words, len(audio), sample_rate)
         return Clip(self.id, audio, sample_rate, spans, meta=dict(self.meta))
 

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
-import math
 from pathlib import Path
+from typing import Any
 
 from rsasim.datasets.items import FileItem
 from rsasim.datasets.words import Word, spells
 from rsasim.errors import ConfigError, ItemError
 from rsasim.files import Json, read_lines
 from rsasim.notices import notice
+from rsasim.tables import column_key
+
+_LONGEST_S = 1e7
 
 
 def read_jsonl(path: Path) -> list[FileItem]:
@@ -38,22 +42,27 @@ def _parse(line: str) -> Json:
     return row
 
 
+def _take(row: Json, name: str) -> Any:
+    """Remove a field from a row, whatever the case of its key, and return its value."""
+    return row.pop(name if name in row else next((key for key in row if column_key(key) == name), name), None)
+
+
 def _item(row: Json, manifest: Path) -> FileItem:
-    audio, id, text = row.pop("audio_filepath", None), row.pop("id", None), row.pop("text", None)
-    if not isinstance(audio, str) or not audio:
+    audio, id, text, offset, duration = (_take(row, n) for n in ("audio_filepath", "id", "text", "offset", "duration"))
+    if not isinstance(audio, str) or not audio.strip() or "\0" in audio:
         raise ItemError("it has no audio_filepath")
-    item = FileItem(
-        "" if id is None else str(id), str(manifest.parent / audio), None if text is None else str(text), row
-    )
-    duration = row.pop("duration", None)
-    if (offset := row.pop("offset", None)) is not None:
+    if isinstance(text, (list, dict)):
+        raise ItemError("its text is not a string")
+    path = manifest.parent / audio.strip().replace("\\", "/")
+    item = FileItem("" if id is None else str(id), str(path), None if text is None else str(text), row)
+    if offset is not None:
         item.offset_s = _seconds("offset", offset)
         item.duration_s = None if duration is None else _seconds("duration", duration)
-        item.id = item.id or f"{Path(audio).stem}-{round(1000 * item.offset_s):08}"
+        item.id = item.id or (f"{path.stem}-{round(1000 * item.offset_s):08}" if item.offset_s else "")
     if row.get("words"):
         try:
             words = tuple(
-                Word(w["text"], _seconds("start", w["start"]), _seconds("end", w["end"])) for w in row["words"]
+                Word(str(w["text"]), _seconds("start", w["start"]), _seconds("end", w["end"])) for w in row["words"]
             )
         except (TypeError, KeyError):
             words = ()
@@ -65,7 +74,8 @@ def _item(row: Json, manifest: Path) -> FileItem:
     return item
 
 
-def _seconds(name: str, value: object) -> float:
-    if isinstance(value, bool) or not isinstance(value, (int, float)) or not 0 <= value < math.inf:
-        raise ItemError(f"{name} must be a number of seconds, not {value!r}")
-    return float(value)
+def _seconds(name: str, value: Any) -> float:
+    with contextlib.suppress(TypeError, ValueError, OverflowError):
+        if 0 <= float(value) < _LONGEST_S:
+            return float(value)
+    raise ItemError(f"{name} must be a number of seconds, not {value!r}")

@@ -1,0 +1,36 @@
+import pytest
+
+import rsasim as rs
+from tests.helpers import pipeline
+
+
+def test_a_key_applies_to_the_conditions_that_have_it():
+    conditions = rs.grid(pipeline(), {"scene": [None, "classroom", "weather"], "space.rt60_s": [0.3, (0.5, 1)]})
+    assert [(c.name, c.params["space.rt60_s"]) for c in conditions] == [
+        ("clean", None),
+        ("classroom-rt0.3", 0.3),
+        ("classroom-rt0.5to1", [0.5, 1]),
+        ("weather", None),
+    ]
+    assert conditions[2].pipeline["scene"].space == rs.Room(rt60_s=(0.5, 1))
+
+
+def test_values_that_would_share_a_name_stay_apart():
+    conditions = rs.grid(pipeline(), {"space": [rs.Room(rt60_s=0.3), rs.Room(rt60_s=0.9), rs.Room(rt60_s=0.3)]})
+    assert len({c.name for c in conditions}) == len(conditions) == 2
+    assert conditions[0].params != conditions[1].params
+
+
+@pytest.mark.parametrize(
+    ("axes", "message"),
+    [
+        ({"scene.kk": [1]}, "Did you mean scene.k"),
+        ({"mix.snr_db": (0, 10)}, "ambiguous"),
+        ({"scene.k": 3}, "list of values"),
+        ({"scene.k": []}, "no values"),
+        ({"mix.snr_db": range(10**9)}, "10,000 conditions"),
+    ],
+)
+def test_bad_axes(axes, message):
+    with pytest.raises(rs.ConfigError, match=message):
+        rs.grid(pipeline(), axes)

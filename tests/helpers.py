@@ -1,0 +1,46 @@
+"""Small builders that many tests share."""
+
+import json
+
+import numpy as np
+import soundfile
+
+import rsasim as rs
+
+RATE = 16000
+
+
+def pipeline(scene="classroom", *, mix=None, **settings):
+    return rs.Pipeline(scene=rs.Scene.preset(scene, **settings), mix=rs.Mix(**(mix or {})))
+
+
+def hiss(seconds, rms=0.1, seed=0):
+    return (rms * np.random.default_rng(seed).standard_normal(round(seconds * RATE))).astype(np.float32)
+
+
+def write(path, samples, rate=RATE, subtype=None):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    soundfile.write(path, samples, rate, subtype=subtype or ("FLOAT" if path.suffix == ".wav" else None))
+    return path
+
+
+def read(path):
+    return soundfile.read(path, dtype="float64")[0]
+
+
+def rows(path):
+    return [json.loads(line) for line in path.read_text("utf-8").splitlines()]
+
+
+def write_rows(path, values):
+    path.write_text("".join(json.dumps(row) + "\n" for row in values))
+    return path
+
+
+def contents(folder):
+    """Every file's bytes, by relative path."""
+    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def generate(clips, conditions, out, **options):
+    return rs.generate(clips, conditions, out=out, **{"backend": "numpy", "progress": False, **options})

@@ -1,0 +1,53 @@
+"""Meters that share no code, and as little method as possible, with the ones in rsasim."""
+
+import numpy as np
+from scipy import signal
+
+
+def p56(x, rate):
+    """ITU-T P.56 method B, sample by sample: the active power, and the first and last active samples."""
+    x = np.asarray(x, np.float64)
+    top = np.abs(x).max()
+    g = np.exp(-1 / (0.03 * rate))
+    envelope = signal.lfilter([1 - g], [1, -g], signal.lfilter([1 - g], [1, -g], np.abs(x) / top))
+    index = np.arange(len(x))
+
+    def active(threshold):
+        last_above = np.maximum.accumulate(np.where(envelope >= threshold, index, -(10**9)))
+        return index - last_above <= 0.2 * rate
+
+    previous = None
+    for exponent in range(-15, 1):
+        level = 10 * np.log10(np.sum((x / top) ** 2) / active(2.0**exponent).sum())
+        excess = level - 20 * np.log10(2.0**exponent) - 15.9
+        if excess <= 0:
+            level += (previous[0] - level) * excess / (excess - previous[1])
+            where = np.flatnonzero(active(10 ** ((level - 15.9) / 20)))
+            return 10 ** (level / 10) * top**2, where[0], where[-1] + 1
+        previous = level, excess
+    raise AssertionError("no active level")
+
+
+def snr_db(speech, noise, rate=16000, reference="active"):
+    speech, noise = np.asarray(speech, np.float64), np.asarray(noise, np.float64)
+    power, start, end = p56(speech, rate) if reference == "active" else (np.mean(speech**2), 0, len(speech))
+    return 10 * np.log10(power / np.mean(noise[start:end] ** 2))
+
+
+def t30_s(response, rate=16000, centres=(500, 1000)):
+    """Fourth-order recursive octave filters, and a least-squares line through every sample of the decay curve."""
+    times = []
+    for centre in centres:
+        sos = signal.butter(4, [centre / 2**0.5, centre * 2**0.5], "bandpass", fs=rate, output="sos")
+        energy = signal.sosfilt(sos, np.asarray(response, np.float64)) ** 2
+        curve = 10 * np.log10(np.cumsum(energy[::-1])[::-1] / energy.sum() + 1e-30)
+        fitted = np.flatnonzero((curve <= -5) & (curve >= -35))
+        times.append(-60 / np.polyfit(fitted / rate, curve[fitted], 1)[0])
+    return np.mean(times)
+
+
+def band_db(x, low, high, rate=16000):
+    """The mean power density between two frequencies."""
+    size = max(len(x), 1 << 15)
+    frequency = np.fft.rfftfreq(size, 1 / rate)
+    return 10 * np.log10(np.mean(np.abs(np.fft.rfft(x, size)[(frequency >= low) & (frequency < high)]) ** 2))

@@ -1,0 +1,123 @@
+"""What every built-in stage promises, whatever its settings."""
+
+import dataclasses
+import json
+import pickle
+import random
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+import rsasim as rs
+from rsasim.dsp.backend import Backend
+from rsasim.pipeline import render_all, render_steps
+from rsasim.sounds.synth import SYNTHESIZERS
+from rsasim.stages import scene as scene_module
+from rsasim.workspace import Workspace
+from tests.helpers import hiss, pipeline, write
+
+GOLDEN = json.loads(Path(__file__).with_name("golden.json").read_text())
+
+
+@pytest.fixture(scope="module")
+def pipelines(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("assets")
+    for seed in range(3):
+        write(folder / "noise" / f"{seed}.wav", hiss(1 + seed, seed=seed))
+        write(
+            folder / "rirs" / f"{seed}.wav", hiss(0.5 + 0.01 * seed, seed=seed) * 0.999 ** np.arange(8000 + 160 * seed)
+        )
+    return {
+        "room": pipeline(k=3, mix={"snr_db": (0, 10)}),
+        "field": pipeline("weather", k=(1, 4), tail_s=0.2, mix={"mode": "per_source", "reference": "rms"}),
+        "measured": pipeline(k=3, noise=folder / "noise", space=rs.Measured(folder / "rirs")),
+        "every class": pipeline("custom", classes=list(SYNTHESIZERS), k=len(SYNTHESIZERS)),
+    }
+
+
+@pytest.fixture(params=["room", "field", "measured", "every class"])
+def case(request, pipelines):
+    return request.param, pipelines[request.param]
+
+
+def test_the_cases_cover_every_exported_stage(pipelines):
+    exported = {value for name in rs.__all__ if isinstance(value := getattr(rs, name), type)}
+    stages = {kind for kind in exported if issubclass(kind, rs.Stage)} - {rs.Stage}
+    assert {type(stage) for p in pipelines.values() for stage in p.values()} == stages
+
+
+def test_plans_replay_from_json_and_leave_the_input_alone(case, clip):
+    before = clip.audio.copy()
+    result = case[1](clip, backend="numpy")
+    steps = json.loads(json.dumps([dataclasses.asdict(step) for step in result.history], allow_nan=False))
+    assert np.array_equal(render_steps(clip, case[1], steps, Workspace(Backend())).audio, result.audio)
+    assert np.array_equal(clip.audio, before)
+    assert (result.spans, result.meta) == (clip.spans, clip.meta)
+    assert '"/' not in json.dumps(steps), "a plan holds an absolute path"
+
+
+def test_a_result_depends_on_the_seed_and_id_and_on_no_other_call(case, clips):
+    first, _, again = (case[1](clips[index]).audio for index in (0, 1, 0))
+    assert np.array_equal(first, again)
+    assert np.array_equal(first, pickle.loads(pickle.dumps(case[1]))(clips[0]).audio)
+    assert not np.array_equal(first, case[1](clips[0], seed=1).audio)
+    assert not np.array_equal(first, case[1](dataclasses.replace(clips[0], id="other")).audio)
+
+
+def test_global_generators_are_untouched(case, clip):
+    def states():
+        return pickle.dumps([random.getstate(), np.random.get_state(), torch.get_rng_state().numpy()])  # noqa: NPY002
+
+    before = states()
+    case[1](clip)
+    assert states() == before
+
+
+def test_the_backends_agree(case, clip):
+    on_numpy, on_torch = (case[1](clip, backend=name) for name in ("numpy", "torch"))
+    assert [step.plan for step in on_numpy.history] == [step.plan for step in on_torch.history]
+    np.testing.assert_allclose(on_numpy.audio, on_torch.audio, atol=1e-5, rtol=0)
+
+
+def test_the_sound_is_pinned_to_the_renderer_versions(case, clip):
+    """A changed sound needs a new renderer version, and a new entry in golden.json beside the old ones.
+
+    The digest is a few random projections, because the last bits of the samples differ between processors.
+    """
+    result = case[1](clip, backend="numpy")
+    directions = np.random.default_rng(0).standard_normal((6, len(result.audio)))
+    digest = (directions @ result.audio / np.linalg.norm(result.audio)).round(5).tolist()
+    versions = " ".join(step.renderer for step in result.history)
+    assert digest == pytest.approx(GOLDEN.get(versions, {}).get(case[0]), abs=1e-3), f"{versions} {case[0]}: {digest}"
+
+
+@pytest.mark.parametrize("name", ["room", "field", "measured"])
+def test_one_more_source_changes_nothing_else(pipelines, clip, name):
+    plans, stems = [], []
+    for k in (2, 3):
+        scene = dataclasses.replace(pipelines[name]["scene"], k=k)
+        plans.append(scene.plan(clip, rs.Key(0)))
+        stems.append(scene.render(clip, plans[-1])[0].stems)
+    assert plans[0] == {**plans[1], "sources": plans[1]["sources"][:2]}
+    assert stems[1].keys() - stems[0].keys() == {"source/2"}
+    assert all(np.array_equal(stem, stems[1][key]) for key, stem in stems[0].items())
+
+
+def test_classes_are_distinct_while_they_last(clip):
+    classes = [source["class"] for source in pipeline(k=6)(clip).history[0].plan["sources"]]
+    assert len(set(classes[:4])) == 4
+    assert classes[4:] == classes[:2]
+
+
+@pytest.mark.parametrize("backend", ["numpy", "torch"])
+def test_conditions_share_convolutions_and_sound_as_they_would_alone(clip, monkeypatch, backend):
+    axes = {"scene.k": range(5), "mix.snr_db": [0, 5, 10, 15, 20]}
+    pipelines = {condition.name: condition.pipeline for condition in rs.grid(pipeline(), axes)}
+    convolved, original = [], scene_module.convolve_valid
+    monkeypatch.setattr(scene_module, "convolve_valid", lambda x, h: convolved.append(len(x)) or original(x, h))
+    results = dict(render_all(clip, pipelines, rs.Key(0, clip.id), Backend(backend)))
+    assert (len(results), sum(convolved)) == (25, 5)
+    for name in ("classroom-k0-snr5", "classroom-k3-snr10", "classroom-k4-snr20"):
+        assert np.array_equal(results[name].audio, pipelines[name](clip, backend=backend).audio)

@@ -1,0 +1,22 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import rsasim as rs
+
+ROOT = Path(__file__).resolve().parents[1]
+PYTHON_PAGE = (ROOT / "docs" / "python.md").read_text("utf-8")
+
+
+@pytest.mark.parametrize("example", re.findall(r"```python\n(.*?)```", PYTHON_PAGE, re.DOTALL), ids=["tour", "stage"])
+def test_the_python_examples_run(example, tmp_path):
+    (tmp_path / "example.py").write_text(example)
+    result = subprocess.run([sys.executable, "example.py"], cwd=tmp_path, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+
+
+def test_every_public_name_is_documented():
+    assert [name for name in rs.__all__ if f"`{name}`" not in PYTHON_PAGE or not getattr(rs, name).__doc__] == []
