@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from rsasim.audio import SUFFIXES
+from rsasim.audio import SUFFIXES, audio_duration_s
 from rsasim.errors import ConfigError, ItemError
 from rsasim.files import file_digest, json_digest
 from rsasim.settings import existing_path
@@ -58,13 +58,20 @@ class Library:
 
     @classmethod
     def open(cls, setting: str, value: object) -> Library:
-        """List a folder, without reading any audio."""
+        """List a folder, and check by a header that it has readable audio. Nothing is decoded."""
         path = existing_path(setting, value)
         root, names = (path.parent, [path.name]) if path.is_file() else (path, list(walk_files(path)))
         ids = tuple(sorted(filter(is_audio, names)))
         if not ids:
             raise ConfigError(f"{setting}={value} holds no audio files. Name a folder of WAV, FLAC, Ogg or MP3 files.")
-        return cls(path, root, ids)
+        for id in ids:
+            try:
+                audio_duration_s(root / id)
+            except ItemError as error:
+                cause = error
+            else:
+                return cls(path, root, ids)
+        raise ConfigError(f"{setting}={value} holds no readable audio: {cause}. Convert the files to WAV or FLAC.")
 
     def digest(self, id: str) -> str:
         """The start of one file's SHA-256."""

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import csv
 import itertools
-import re
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from rsasim.errors import ConfigError
-from rsasim.files import MAX_LINE_CHARS, read_lines
+from rsasim.files import MAX_LINE_CHARS, folded, read_lines
 
 _DELIMITERS = "\t,;|"
 _HEADER_SEARCH_LINES = 30
@@ -17,7 +17,7 @@ _HEADER_SEARCH_LINES = 30
 
 def column_key(name: str) -> str:
     """A column's name without regard to case, spacing or punctuation."""
-    return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
+    return "_".join("".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in folded(name)).split())
 
 
 def read_table(path: Path, is_header: Callable[[Sequence[str]], bool], wanted: str) -> Iterator[dict[str, str]]:

@@ -27,6 +27,7 @@ from rsasim.settings import PathLike
 _CACHE_BYTES = 64 << 20
 _LONGEST_S = 30.0
 _MOST_TRIED = 80
+_MOST_LATE_ENERGY = 0.3
 _SAME_ROOM_RT60_RATIO = 1.25
 # ISO 3382 starts a response where it first comes within 20 dB of its peak.
 _ONSET = 0.1
@@ -117,7 +118,10 @@ def _prepare(path: Path, _digest: str, sample_rate: int) -> _Response:
     response = _above_noise_floor(recorded[start:] / np.abs(recorded).max(), sample_rate)
     response = response / np.sqrt(np.square(response).sum())
     response.flags.writeable = False
-    return _Response(response, peak - start, measure_rt60_s(response, sample_rate))
+    rt60_s = measure_rt60_s(response, sample_rate)
+    if np.square(response[sample_rate if rt60_s else sample_rate // 4 :]).sum() > _MOST_LATE_ENERGY:
+        raise ItemError(f"{path} does not die away like an impulse response")
+    return _Response(response, peak - start, rt60_s)
 
 
 def _direct_sound(recorded: Audio, sample_rate: int) -> tuple[int, int]:

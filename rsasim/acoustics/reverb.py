@@ -20,6 +20,7 @@ from rsasim.acoustics.propagation import air_absorption_db_per_m
 from rsasim.acoustics.space import SPEED_OF_SOUND_M_S
 from rsasim.audio import Audio
 from rsasim.dsp.decay import mid_band_energies, t30_s
+from rsasim.dsp.filters import high_pass
 from rsasim.errors import ItemError
 from rsasim.keys import Key
 
@@ -29,6 +30,8 @@ _LN_1000 = math.log(1000)
 _SABINE_S_PER_M = 8 * _LN_1000 / SPEED_OF_SOUND_M_S
 _IMAGE_ORDER = 3
 _FADE_S = (0.010, 0.040)
+_EARLY_S = 0.1
+_LOWEST_REFLECTED_HZ = 50.0
 _SINC_HALF_WIDTH = 8
 _LENGTH_IN_RT60S = 1.1
 _TABLE_S = 16
@@ -75,7 +78,11 @@ def room_responses(
         start = seed % (table.shape[1] - len(time_s))
         np.einsum("bt,bt->t", table[:, start : start + len(time_s)], envelopes, out=response)
         response *= diffuse * math.exp(-_LN_1000 * direct_m / SPEED_OF_SOUND_M_S / rt60_s)
-    responses[:, : len(fade)] += _early(paths_m, amplitudes, len(fade), sample_rate) * np.cos(fade)
+    reflections = np.zeros((len(sources), round(_EARLY_S * sample_rate)))
+    reflections[:, : len(fade)] = _early(paths_m, amplitudes * (orders > 0), len(fade), sample_rate) * np.cos(fade)
+    # Every image is positive, so together they would raise infrasound by 10 dB, which no real room does.
+    responses[:, : reflections.shape[1]] += high_pass(reflections, _LOWEST_REFLECTED_HZ, sample_rate, order=2)
+    responses[:, 0] += 1 / paths_m.min(axis=1)
     energies, frame_rate = mid_band_energies(responses, sample_rate)
     extras = (_extra_decay(bands, frame_rate, rt60_s) for bands in energies)
     return [response * np.exp(-extra * time_s) for response, extra in zip(responses, extras, strict=True)]

@@ -50,14 +50,17 @@ def _run(command: str, words: list[str], arguments: argparse.Namespace) -> int:
 
     with composing(arguments.config_dir) as composer:
         blocks = with_recipe(overrides, composer)
-        if arguments.multirun and not arguments.cfg:
-            jobs = [_recording(job, recorded) for job in split_into_jobs(blocks, composer, with_models=is_sweep)]
-            return launch(jobs, composer, for_hydra)
-        experiment = _recording(build_experiment(blocks, composer, with_models=is_sweep), recorded)
+        if arguments.multirun:
+            jobs = split_into_jobs(blocks, composer, with_models=is_sweep)
+        else:
+            jobs = [build_experiment(blocks, composer, with_models=is_sweep)]
         if arguments.cfg:
-            _show(experiment, composer, for_hydra, arguments)
+            _show(jobs[0], composer, for_hydra, arguments)
             return 0
-    run_job(prepare(experiment))
+        jobs = [_recording(job, recorded) for job in jobs]
+        if arguments.multirun:
+            return launch(jobs, composer, for_hydra)
+    run_job(prepare(jobs[0]))
     return 0
 
 

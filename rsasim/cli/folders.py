@@ -12,7 +12,7 @@ from rsasim.notices import counted
 from rsasim.settings import existing_path
 
 _MOST_PROBLEMS_SHOWN = 50
-_REPLAY_KEYS = ("out", "data", "noise", "space.path", "format", "stems", "workers", "backend", "device")
+_REPLAY_KEYS = ("out", "data", "noise", "space.path", "format", "stems", "workers", "backend", "device", "overwrite")
 
 
 def run_verify(arguments: argparse.Namespace) -> int:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import importlib
+import io
 import logging
 import sys
 from collections.abc import Sequence
@@ -56,7 +57,7 @@ _REPLAY = """\
 settings:
   out=FOLDER            where to write the copy
   data=PATH  noise=FOLDER  space.path=FOLDER    where the sources are now, if they have moved
-  format=  stems=  workers=  backend=  device=  as for generate [the original's]
+  format=  stems=  workers=  backend=  device=  overwrite=  as for generate
 """
 
 
@@ -75,6 +76,9 @@ class _AboveTheBar(logging.Handler):
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return 0 on success, 2 for a refused setting or input, and 1 for any other failure."""
     words = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name in another script must not crash a terminal that cannot show it.
+        sys.stdout.reconfigure(errors="backslashreplace")
     log, handler = logging.getLogger("rsasim"), _AboveTheBar()
     log.addHandler(handler)
     try:

@@ -13,6 +13,7 @@ from pathlib import Path
 from hydra._internal.callbacks import Callbacks
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.plugins import Plugins
+from hydra.errors import HydraException
 from hydra.types import HydraContext
 from omegaconf import DictConfig
 
@@ -23,7 +24,7 @@ from rsasim.config.overrides import Block, Setting, literal
 from rsasim.corpus.conditions import check_count, name_part
 from rsasim.corpus.folder import WORK
 from rsasim.datasets.load import load
-from rsasim.errors import ConfigError, RsasimError
+from rsasim.errors import RsasimError
 from rsasim.files import folded, json_digest, safe_name
 from rsasim.notices import counted
 from rsasim.settings import absolute_path, existing_path
@@ -41,15 +42,13 @@ def split_into_jobs(blocks: Sequence[Block], composer: Composer, *, with_models:
         chosen = dict(zip(axes, values, strict=True))
         fixed = {key: Setting((value,)) for key, value in chosen.items()}
         whole = build_experiment([block | fixed for block in blocks], composer, with_models=with_models)
-        if whole.out is None:
-            raise ConfigError("No output folder was given. Add out=FOLDER.")
         data = None if whole.data is None else str(existing_path("data", whole.data))
         choices = [{name: model} for name, model in whole.models.items()] or [{}]
         for condition, models in itertools.product(whole.conditions, choices):
             parts = [condition.name, *(name_part(key, value) for key, value in chosen.items())]
             name = safe_name("-".join([*parts, *(models if len(choices) > 1 else ())]))
             name += f"-{json_digest(chosen)[:8]}" if folded(name) in jobs else ""
-            out = str(absolute_path("out", whole.out) / name)
+            out = whole.out and str(absolute_path("out", whole.out) / name)
             jobs[folded(name)] = dataclasses.replace(whole, data=data, out=out, conditions=[condition], models=models)
     return list(jobs.values())
 
@@ -66,8 +65,11 @@ def launch(jobs: Sequence[Experiment], composer: Composer, for_hydra: Sequence[s
         [*defaults, f"hydra.sweep.dir={quoted(str(literal('out', os.fspath(logs))))}", *for_hydra]
     )
     context = HydraContext(config_loader=GlobalHydra.instance().config_loader(), callbacks=Callbacks(config))
-    launcher = Plugins.instance().instantiate_launcher(context, functools.partial(_run_one, jobs), config)
-    results = launcher.launch([[f"+job={index}"] for index in range(len(jobs))], initial_job_idx=0)
+    try:
+        launcher = Plugins.instance().instantiate_launcher(context, functools.partial(_run_one, jobs), config)
+        results = launcher.launch([[f"+job={index}"] for index in range(len(jobs))], initial_job_idx=0)
+    except (HydraException, ValueError, RuntimeError) as error:
+        raise RsasimError(f"The launcher failed: {error}. Check the hydra.launcher settings.") from error
     failures = [(job, result.return_value) for job, result in zip(jobs, results, strict=True) if result.return_value]
     for job, message in failures:
         print(f"rsasim: {job.out}: {message}", file=sys.stderr)

@@ -138,6 +138,8 @@ def _param(key: str, chosen: Json, config: Json) -> Any:
 def _configure(composer: Composer, chosen: Json) -> tuple[Json, set[str]]:
     """The config with the chosen values that apply to it, and every key that does."""
     config = composer.compose({group: chosen[group] or "none" for group in GROUPS if group in chosen})
+    for key in config.keys() - {*RUN_KEYS, *GROUPS, "noise", "mix"}:
+        raise ConfigError(f"A config file sets {key}, which is not a setting. {suggest(key, RUN_KEYS)}")
     applying = {*RUN_KEYS, *GROUPS, *_SPACE_KEYS.get(config["space"].get("kind"), ())}
     applying.update(f"model.{name}" for name in model_settings(config["model"].get("kind")))
     if (chosen.get("scene") or "none") != "none":
@@ -160,7 +162,7 @@ def _needs(key: str) -> str:
 
 def _model_name(params: Json, chosen: Json, settings: Json) -> str:
     name = chosen.get("model") or "whisper-tiny"
-    own = settings.get("function") or (settings.get("path") if "model.path" in chosen else None)
+    own = next((settings.get(key) for key in ("function", "path") if f"model.{key}" in chosen), None)
     varied = [str(v) for k, v in params.items() if v is not None and k not in ("model", "model.path", "model.function")]
     return "-".join([str(own or name), *varied])
 
@@ -176,7 +178,7 @@ class _PipelineBuilder:
         name = chosen.get("scene") or "none"
         if name == "none":
             return Pipeline() if space is None else quiet_scene(space, **config["scene"])
-        noise = config["noise"]
+        noise = config["noise"] or config["scene"].get("noise")
         bank = None if noise is None else self._once("noise", noise, lambda: NoiseBank.open(noise))
         settings = {"name": name, **config["scene"], "space": space, "noise": bank}
         identity = [name, config["scene"], config["space"], noise]

@@ -82,6 +82,10 @@ def literal(key: str, text: str) -> str | None:
 
 def _texts(key: str, text: str) -> tuple[str | None, ...]:
     whole = key == "out" or (key in PATH_KEYS and os.path.lexists(os.path.expanduser(text)))  # noqa: PTH111
+    if not whole and (listed := re.fullmatch(r"choice\((.+)\)", text)):
+        text = listed[1]
+    if key not in PATH_KEYS and text.startswith("["):
+        raise ConfigError(f"{key}={text} is a list. For an axis, leave out the brackets: {key}={text.strip('[]')}")
     parts = [text] if whole else re.findall(r"""(?:'[^']*'|"[^"]*"|\$\{[^}]*\}|[^,])+""", text)
     if not parts:
         raise ConfigError(f"{key}={text} has no value. Give one, or leave it out.")

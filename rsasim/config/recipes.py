@@ -79,7 +79,7 @@ def _entries(node: yaml.Node, prefix: str) -> dict[str, yaml.Node]:
         raise ConfigError(f"line {node.start_mark.line + 1} should hold settings, as key: value.")
     entries: dict[str, yaml.Node] = {}
     for name, value in node.value:
-        key = f"{prefix}{name.value}"
+        key = prefix + str(name.value).strip()
         nested = isinstance(value, yaml.MappingNode) and key != "axes"
         for dotted, leaf in (_entries(value, f"{key}.") if nested else {key: value}).items():
             if dotted in entries:
@@ -101,6 +101,8 @@ def _value(key: str, node: yaml.Node) -> Any:
         return [_value(key, part) for part in node.value]
     if not isinstance(node, yaml.ScalarNode):
         raise ConfigError(f"{key} on line {node.start_mark.line + 1} should be a value or a list.")
+    if not node.value:
+        raise ConfigError(f"{key} on line {node.start_mark.line + 1} has no value. Give one, or leave it out.")
     if node.tag.endswith(":null"):
         return None
     if key in TEXT_KEYS:

@@ -86,7 +86,9 @@ class Corpus:
         self.path = existing_path("corpus", path)
         record = read_record(self.path)
         if record is None:
-            raise ConfigError(f"{path} is not a corpus: it has no run.json. Name the out folder of an earlier run.")
+            raise ConfigError(
+                f"{path} has no run.json. Name an earlier run's out, or after --multirun a subfolder of it."
+            )
         if not record["complete"] or not (self.path / "manifest.jsonl").is_file():
             raise ConfigError(f"The corpus in {path} is unfinished. Run the command that made it again.")
         self._record = record

@@ -10,11 +10,13 @@ from rsasim.clip import Clip
 from rsasim.corpus.conditions import Condition, Conditions, as_conditions
 from rsasim.corpus.folder import Corpus, claimed, output_path
 from rsasim.corpus.options import Options
-from rsasim.corpus.record import describe_conditions, new_record, read_record
+from rsasim.corpus.record import assets_of, describe_conditions, new_record, read_record
 from rsasim.corpus.store import fill
 from rsasim.corpus.worker import Renderer, Task
 from rsasim.datasets.dataset import Dataset, as_dataset, items_of, sample
+from rsasim.datasets.items import FileItem
 from rsasim.dsp.backend import Backend
+from rsasim.errors import ConfigError
 from rsasim.files import Json, folded, safe_name, short_digest
 from rsasim.notices import forget_notices
 from rsasim.settings import PathLike
@@ -85,6 +87,10 @@ class Generation:
         self.options = options
         self.folder = output_path(out)
         self.backend = backend_for(self.folder, options)
+        if not self.dataset:
+            raise ConfigError("There are no clips to render.")
+        self._described = describe_conditions(conditions)
+        check_apart(self.folder, self.dataset, self._described)
 
     def run(self) -> Corpus:
         """Claim the folder and fill it."""
@@ -97,7 +103,7 @@ class Generation:
         options, rate = self.options, self.dataset.sample_rate
         config: Json = {"data": self.dataset.path, "seed": options.seed, "limit": options.limit, "sample_rate": rate}
         config |= {"format": options.format, "stems": options.stems}
-        record = new_record(config, describe_conditions(self.conditions), self.backend, options.command)
+        record = new_record(config, self._described, self.backend, options.command)
         conditions = {condition.name: condition for condition in self.conditions}
         renderer = Renderer(self.folder, conditions, options.seed, rate, options.format, options.stems, self.backend)
         return fill(renderer, record, _tasks(self.dataset, self._whole), set(self.dataset.ids), options)
@@ -107,6 +113,16 @@ def backend_for(folder: Path, options: Options) -> Backend:
     """The backend asked for. ``auto`` stays with the one that made the folder, so that its bytes repeat."""
     record = read_record(folder) if options.backend == "auto" and options.device == "cpu" else None
     return Backend.choose(record["backend"] if record else options.backend, options.device)
+
+
+def check_apart(folder: Path, dataset: Dataset, described: Sequence[Json]) -> None:
+    """Refuse inputs that lie in the output folder, where this run could replace them."""
+    speech = {str(Path(item.path).parent) for item in items_of(dataset) if isinstance(item, FileItem) and item.path}
+    assets = {asset["path"] for setting in ("noise", "space") for asset in assets_of(described, setting)}
+    real = folder.resolve()
+    for path in sorted(speech | assets):
+        if Path(path).resolve().is_relative_to(real):
+            raise ConfigError(f"The input {path} lies inside out={folder}. Choose another out.")
 
 
 def _tasks(dataset: Dataset, whole: Dataset) -> Iterator[Task]:

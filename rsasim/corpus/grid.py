@@ -15,21 +15,23 @@ from rsasim.files import Json
 from rsasim.pipeline import STAGE_ORDER, Pipeline, Stage
 from rsasim.stages.build import quiet_scene, setting_names
 from rsasim.stages.mix import Mix
-from rsasim.stages.scene import Scene, as_space
+from rsasim.stages.scene import Scene, as_space, preset_names
 
 
 def grid(pipeline: Pipeline, axes: Mapping[str, Iterable[Any]]) -> list[Condition]:
     """One condition for each combination of the axes' values.
 
     The keys are those of the command line. A key applies to the conditions that have it, and is refused if none
-    does. A preset's name on the ``scene`` axis brings its classes and space, and keeps the pipeline's ``k``,
-    ``noise`` and ``tail_s``.
+    does. A preset's name on the ``scene`` axis brings its classes, and its space unless the pipeline's was chosen.
+    The pipeline's ``k``, ``noise`` and ``tail_s`` stay.
 
     Example:
         ``grid(pipeline, {"scene": ["classroom", "weather"], "scene.k": range(5), "mix.snr_db": [0, (5, 15)]})``
     """
     if not isinstance(pipeline, Pipeline):
         raise ConfigError(f"grid takes a Pipeline, such as Pipeline(scene=..., mix=...), not {pipeline!r}.")
+    if not isinstance(axes, Mapping):
+        raise ConfigError(f'axes must be a dict, such as {{"scene.k": [1, 2]}}, not {axes!r}.')
     values = {key: _axis(key, axis) for key, axis in axes.items()}
     check_count(map(len, values.values()))
     points, known = [], set()
@@ -73,11 +75,10 @@ def _vary(pipeline: Pipeline, chosen: Json) -> tuple[Pipeline, set[str]]:
 
     scene, mix = stages.pop("scene", None), stages.pop("mix", None)
     if isinstance(scene, str):
-        base = pipeline.get("scene")
-        kept = {"k": base.k, "noise": base.noise, "tail_s": base.tail_s} if isinstance(base, Scene) else {}
+        kept = _kept(pipeline.get("scene"))
         scene = None if scene == "none" else Scene.preset(scene, **kept)
     stages = {name: changed(name, stage) if isinstance(stage, Stage) else stage for name, stage in stages.items()}
-    space = as_space(chosen.get("space", getattr(scene, "space", None)))
+    space = as_space(chosen.get("space", getattr(scene, "space", _kept(pipeline.get("scene")).get("space"))))
     space = space and changed("space", space)
     if scene is None:
         return Pipeline(**stages, **(quiet_scene(space) if space else {})), keys
@@ -86,6 +87,16 @@ def _vary(pipeline: Pipeline, chosen: Json) -> tuple[Pipeline, set[str]]:
         scene = changed("scene", scene, space=space, noise=chosen.get("noise", scene.noise))
         mix = mix or Mix()
     return Pipeline(**stages, scene=scene, mix=changed("mix", mix) if isinstance(mix, Stage) else mix), keys
+
+
+def _kept(base: Stage | None) -> Json:
+    """What a scene passes on to a preset that takes its place. As on the command line, a chosen space stays."""
+    if not isinstance(base, Scene):
+        return {}
+    own = Scene.preset(base.name).space if base.name in preset_names() else None
+    return {"k": base.k, "noise": base.noise, "tail_s": base.tail_s} | (
+        {} if base.space == own else {"space": base.space}
+    )
 
 
 def _label(key: str, value: Any, axis: list[Any]) -> Any:

@@ -55,6 +55,7 @@ def new_record(config: Json, conditions: list[Json], backend: Backend, command: 
         {
             "format_version": FORMAT_VERSION,
             "complete": False,
+            "counts": None,
             "command": command,
             "config": {**config, "backend": backend.name, "device": backend.device},
             "backend": backend.name,
@@ -80,6 +81,12 @@ def describe_conditions(conditions: Sequence[Condition]) -> list[Json]:
         {"name": c.name, "params": c.params, "stages": {name: described[id(s)] for name, s in c.pipeline.items()}}
         for c in conditions
     ]
+
+
+def assets_of(described: Sequence[Json], setting: str) -> list[Json]:
+    """The folders that the scenes' ``noise`` or ``space`` take files from, each with its ``path`` and ``digest``."""
+    values = (c["stages"].get("scene", {}).get("settings", {}).get(setting) for c in described)
+    return [value for value in values if isinstance(value, dict) and "path" in value]
 
 
 def outdated_conditions(stored: Json, wanted: Json) -> dict[str, str]:

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import copy
+import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from rsasim.clip import Clip
 from rsasim.corpus.conditions import Condition
 from rsasim.corpus.folder import Corpus, RowsBySource, claimed, inside, output_path, record_of
-from rsasim.corpus.generate import backend_for
+from rsasim.corpus.generate import backend_for, check_apart
 from rsasim.corpus.options import Options
-from rsasim.corpus.record import new_record
+from rsasim.corpus.record import assets_of, new_record
 from rsasim.corpus.store import fill
 from rsasim.corpus.worker import Renderer, Task
 from rsasim.datasets.dataset import Dataset, as_dataset, items_of
@@ -44,7 +47,7 @@ def replay(
     corpus: Corpus | PathLike,
     *,
     out: PathLike,
-    data: Dataset | PathLike | None = None,
+    data: Iterable[Clip] | PathLike | None = None,
     noise: PathLike | None = None,
     space_path: PathLike | None = None,
     format: str | None = None,
@@ -52,6 +55,7 @@ def replay(
     workers: int | None = None,
     backend: str = "auto",
     device: str = "cpu",
+    overwrite: bool = False,
     progress: bool = True,
 ) -> Replay:
     """Make a corpus again from ``run.json``, the manifest and the sources. Its own audio is not needed.
@@ -70,6 +74,7 @@ def replay(
         workers=workers,
         backend=backend,
         device=device,
+        overwrite=overwrite,
         progress=progress,
     )
     folder = output_path(out)
@@ -85,6 +90,7 @@ def replay(
         conditions[entry["name"]] = Condition(entry["name"], Pipeline(**stages), entry["params"])
 
     dataset = _source(data, config)
+    check_apart(folder, dataset, described)
     rows = RowsBySource(original)
     items = {item.id: item for item in items_of(dataset) if item.id in rows.offsets}
     if absent := rows.offsets.keys() - items.keys():
@@ -117,9 +123,9 @@ def replay(
     )
 
 
-def _source(data: Dataset | PathLike | None, config: Json) -> Dataset:
+def _source(data: Iterable[Clip] | PathLike | None, config: Json) -> Dataset:
     if data is not None:
-        return load(data) if isinstance(data, (str, Path)) else as_dataset(data)  # type: ignore[arg-type]
+        return load(data) if isinstance(data, (str, os.PathLike)) else as_dataset(data)
     if config["data"] is None:
         raise ConfigError("The corpus was made from clips in memory. Pass the same clips as data=.")
     if not Path(config["data"]).exists():
@@ -129,8 +135,7 @@ def _source(data: Dataset | PathLike | None, config: Json) -> Dataset:
 
 def _relocate(conditions: list[Json], setting: str, key: str, path: PathLike | None) -> None:
     """Point the scenes' noise or impulse responses at where they are now."""
-    settings = (c["stages"].get("scene", {}).get("settings", {}).get(setting) for c in conditions)
-    assets = [asset for asset in settings if isinstance(asset, dict) and "path" in asset]
+    assets = assets_of(conditions, setting)
     if path is not None and not assets:
         raise ConfigError(f"The corpus was made without {key}=, so leave it out.")
     for asset in assets:

@@ -88,7 +88,8 @@ def _make_way(folder: Path, journal: Journal, record: Json, ids: Collection[str]
             for partial in folder.rglob(f".*{PARTIAL_SUFFIX}"):
                 partial.unlink(missing_ok=True)
     if dropped:
-        _withdraw(folder, "manifest.jsonl", *RESULTS)
+        (folder / "manifest.jsonl").unlink(missing_ok=True)
+        _withdraw_results(folder)
         for source_id, condition in dropped:
             _remove_files(folder, journal.rows_of(source_id)[condition], keep=())
         for emptied in [*folder.glob("audio/*"), *folder.glob("stems/*"), folder / "stems"]:
@@ -106,9 +107,9 @@ def _collect(folder: Path, journal: Journal, outcomes: Iterator[Outcome], total:
             rows = [entry for entry in outcome.entries if "reason" not in entry]
             if not changed and (outcome.replaced or len(rows) > outcome.reused):
                 changed = True
-                _withdraw(folder, *RESULTS)
+                _withdraw_results(folder)
             if outcome.replaced:
-                _withdraw(folder, "manifest.jsonl")
+                (folder / "manifest.jsonl").unlink(missing_ok=True)
                 for row in outcome.replaced:
                     _remove_files(folder, row, keep=[path for new in rows for path in files_of(new)])
             journal.add(outcome.entries)
@@ -129,9 +130,9 @@ def _collect(folder: Path, journal: Journal, outcomes: Iterator[Outcome], total:
         notice(f"Replaced {counted(replaced, 'stored clip')} whose source or files had changed.")
 
 
-def _withdraw(folder: Path, *names: str) -> None:
-    """Remove listings and results that no longer describe the audio."""
-    for name in names:
+def _withdraw_results(folder: Path) -> None:
+    """Remove a sweep's results, which no longer describe the audio. Its outputs stay, to be reused."""
+    for name in RESULTS if (folder / "predictions.jsonl").is_file() else ():
         (folder / name).unlink(missing_ok=True)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rsasim.acoustics.room import RT60_TOLERANCE
 from rsasim.audio import PCM_SCALE, Audio, peak, read_audio
-from rsasim.corpus.folder import Corpus, files_of, inside
+from rsasim.corpus.folder import Corpus, files_of, inside, record_of
 from rsasim.corpus.rows import SNR_TOLERANCE_DB
 from rsasim.dsp.decay import measure_rt60_s
 from rsasim.dsp.levels import measure_snr_db, speech_band_advantage_db, speech_reference
@@ -49,6 +49,7 @@ def verify(corpus: Corpus | PathLike, *, progress: bool = True) -> Verification:
     corpus = corpus if isinstance(corpus, Corpus) else Corpus(corpus)
     found = Verification()
     seen = set()
+    params = {condition["name"]: condition["params"] for condition in record_of(corpus)["conditions"]}
     with progress_bar("Verifying", len(corpus), show=progress) as bar:
         for row in corpus:
             found.clips += 1
@@ -56,6 +57,8 @@ def verify(corpus: Corpus | PathLike, *, progress: bool = True) -> Verification:
             problems = ["it is listed twice"] if label in seen else []
             seen.add(label)
             try:
+                if row["params"] != params.get(row["condition"]):
+                    problems.append("its params are not those of its condition in run.json")
                 problems.extend(_check(corpus.path, row, found))
             except ItemError as error:
                 problems.append(str(error))

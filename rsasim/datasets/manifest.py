@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from rsasim.datasets.items import FileItem
 from rsasim.datasets.words import Word, spells
 from rsasim.errors import ConfigError, ItemError
-from rsasim.files import Json, read_lines
+from rsasim.files import Json, read_lines, read_text
 from rsasim.notices import notice
 from rsasim.tables import column_key
 
@@ -20,7 +21,7 @@ _LONGEST_S = 1e7
 def read_jsonl(path: Path) -> list[FileItem]:
     """A manifest's items. A line that cannot be used becomes an item that says why."""
     items = []
-    for number, line in enumerate(read_lines(path), 1):
+    for number, line in enumerate(_records(path), 1):
         if line.strip():
             try:
                 items.append(_item(_parse(line), path))
@@ -30,6 +31,14 @@ def read_jsonl(path: Path) -> list[FileItem]:
         cause = items[0].problem if items else "it is empty"
         raise ConfigError(f"data={path} is not a usable manifest: {cause}. Each line needs an audio_filepath.")
     return items
+
+
+def _records(path: Path) -> Iterator[str]:
+    """The lines of a manifest, or its entries if it is one JSON array."""
+    if next(filter(str.strip, read_lines(path)), "").lstrip().startswith("["):
+        with contextlib.suppress(ValueError, RecursionError):
+            return map(json.dumps, json.loads(read_text(path)))
+    return read_lines(path)
 
 
 def _parse(line: str) -> Json:

@@ -28,7 +28,7 @@ def predict(
     stop_on_error: bool,
     progress: bool,
 ) -> list[Json]:
-    """Write ``predictions.jsonl``, and return its rows for these models, each given with its description.
+    """Write ``predictions.jsonl``, and return its rows. Each model is given with its description.
 
     Outputs that the folder already holds for the same model, audio and prompt are reused. A failed call is recorded
     with its error, and tried again by the next run.
@@ -85,9 +85,11 @@ def predict(
             notice(f"{name} failed on {counted(failed, 'clip')}, left out of its scores: {next(iter(errors.values()))}")
 
     # Other models' outputs were paid for too, and stay for as long as their audio does.
-    current = {(row["id"], row["sha256"]) for row in rows}
-    kept = [e for e in earlier if e["model"] not in models and (e["id"], e["sha256"]) in current]
-    write_lines(path, map(json_line, [*predictions, *kept]))
+    current = {(row["id"], row["sha256"]): row for row in rows}
+    for entry in earlier:
+        if entry["model"] not in models and (row := current.get((entry["id"], entry["sha256"]))):
+            predictions.append(entry | row)
+    write_lines(path, map(json_line, predictions))
     journal.unlink(missing_ok=True)
     return predictions
 
@@ -100,7 +102,9 @@ def _journalled(path: Path) -> Iterator[Json]:
             continue
 
 
-def _call(model: Model, needed: Mapping[str, Path], prompt: str, device: str) -> Iterator[tuple[str, str | Exception]]:
+def _call(
+    model: Model, needed: Mapping[str, Path], prompt: str, device: str
+) -> Iterator[tuple[str, str | BaseException]]:
     calls = list(needed)
     for start in range(0, len(calls), model.batch_size):
         batch = calls[start : start + model.batch_size]
@@ -108,12 +112,12 @@ def _call(model: Model, needed: Mapping[str, Path], prompt: str, device: str) ->
         yield from zip(batch, _answers(model, requests, device), strict=True)
 
 
-def _answers(model: Model, requests: Sequence[Request], device: str) -> list[str | Exception]:
+def _answers(model: Model, requests: Sequence[Request], device: str) -> list[str | BaseException]:
     try:
         return list(model.answer(requests, device))
     except ConfigError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         if len(requests) == 1:
             return [error]
     # One at a time, so that one bad clip or too large a batch does not take the others with it.

@@ -6,13 +6,17 @@ import functools
 import importlib
 import inspect
 import sys
+import sysconfig
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from rsasim.errors import ConfigError
-from rsasim.files import Json, json_digest
+from rsasim.files import Json, file_digest, json_digest
 from rsasim.models.model import Model, Request
+
+_MOST_DEPTH = 8
 
 
 class Function(Model):
@@ -66,24 +70,50 @@ def _name(function: Any) -> str:
     return f"{named.__module__}:{named.__qualname__}"
 
 
-def _code(function: Any) -> Any:
-    """What can be seen of a function's behaviour: its module's source, its own code and the plain values bound to it.
+def _code(function: Any, depth: int = 0) -> Any:
+    """What can be seen of a function's behaviour: the user's modules behind it, its code and the values bound to it.
 
-    Weights or services that it reaches cannot be seen.
+    Weights or services that it reaches cannot be seen. Lists and dicts that it holds are taken for working state,
+    such as a log or a cache, unless they are arguments.
     """
     if isinstance(function, functools.partial):
-        return [_code(function.func), _plain_values([*function.args, *function.keywords.values()])]
+        return [_code(function.func, depth), _value([function.args, function.keywords], depth)]
     owner = getattr(function, "__self__", None if inspect.isroutine(function) else function)
     body = function if inspect.isroutine(function) else type(function).__call__
-    try:
-        source = inspect.getsource(inspect.getmodule(body) or body)
-    except (OSError, TypeError):
-        source = None
-    code = getattr(body, "__code__", None)
-    bound = [cell.cell_contents for cell in getattr(body, "__closure__", None) or ()]
-    bound += [*(getattr(body, "__defaults__", None) or ()), *getattr(owner, "__dict__", {}).values()]
-    return [source, code and [code.co_code.hex(), code.co_names, _plain_values(code.co_consts)], _plain_values(bound)]
+    held = [cell.cell_contents for cell in getattr(body, "__closure__", None) or ()]
+    held += getattr(owner, "__dict__", {}).values()
+    settings = [value for value in held if not isinstance(value, (list, dict))]
+    settings += [getattr(body, name, None) for name in ("__code__", "__defaults__", "__kwdefaults__")]
+    return [_user_sources(inspect.getmodule(body)) if depth == 0 else None, _value(settings, depth)]
 
 
-def _plain_values(values: Sequence[Any]) -> list[Any]:
-    return [value for value in values if isinstance(value, (str, int, float, Path))]
+def _value(value: Any, depth: int) -> Any:
+    if isinstance(value, (str, int, float, Path)):
+        return value
+    if depth >= _MOST_DEPTH:
+        return None
+    if isinstance(value, (list, tuple, dict)):
+        return [_value(part, depth + 1) for part in (value.items() if isinstance(value, dict) else value)]
+    if inspect.iscode(value):
+        return [value.co_code.hex(), value.co_names, _value(value.co_consts, depth + 1)]
+    return _code(value, depth + 1) if inspect.isroutine(value) or isinstance(value, functools.partial) else None
+
+
+def _user_sources(start: ModuleType | None) -> dict[str, str]:
+    """The digests of a module and of those that it imports from, leaving out installed ones."""
+    installed = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
+    installed.append(Path(__file__).parents[1])
+    digests: dict[str, str] = {}
+    waiting = [start]
+    while waiting:
+        module = waiting.pop()
+        path = Path(getattr(module, "__file__", None) or "")
+        if module is None or module.__name__ in digests or not path.is_file():
+            continue
+        is_installed = any(path.is_relative_to(folder) for folder in installed)
+        if module is start or not is_installed:
+            digests[module.__name__] = file_digest(path)
+        for value in () if is_installed else vars(module).values():
+            if inspect.ismodule(value) or inspect.isfunction(value) or inspect.isclass(value):
+                waiting.append(inspect.getmodule(value))
+    return digests

@@ -27,7 +27,7 @@ _MOST_REASONS = 10
 def write_report(folder: Path) -> list[Json]:
     """Write a run's page, and return its scores. Only ``scores.jsonl`` is needed; the other listings add to it."""
     if not (folder / "scores.jsonl").is_file():
-        raise ConfigError(f"{folder} has no scores.jsonl. Name the out folder of a finished sweep.")
+        raise ConfigError(f"{folder} has no scores.jsonl. Name a sweep's out, or after --multirun a subfolder of it.")
     scores = list(read_own_jsonl(folder / "scores.jsonl"))
     record = read_record(folder)
     models = [

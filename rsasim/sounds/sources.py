@@ -13,6 +13,7 @@ import numpy as np
 from cachetools import LRUCache, cached
 
 from rsasim.audio import Audio, audio_duration_s, peak, read_audio
+from rsasim.dsp.filters import high_pass
 from rsasim.dsp.levels import Activity, frame_sums
 from rsasim.errors import ItemError
 from rsasim.files import Json
@@ -26,6 +27,8 @@ _SYNTH_CACHE_BYTES = 64 << 20
 _EXCERPT_S = 60
 _SYNTH_LIMITS_S = (4, 60)
 _SEAM_S = 0.02
+_LOWEST_HZ = 20.0
+_SETTLING_S = 0.3
 _FRAME_S = 0.01
 _OFFSETS_TRIED = 16
 _RECORDINGS_TRIED = 200
@@ -122,7 +125,6 @@ def _recorded(path: Path, _digest: str, excerpt_s: tuple[float, ...], sample_rat
 
 
 def _as_loop(audio: Audio, sample_rate: int) -> _Loop:
-    # A constant offset would count as noise power, and nobody hears it.
     top = peak(audio)
     audio = audio - np.float32(audio.mean(dtype=np.float64))
     audio *= 1 / peak(audio) if peak(audio) > 1e-6 * top else 0
@@ -130,6 +132,11 @@ def _as_loop(audio: Audio, sample_rate: int) -> _Loop:
     angle = np.linspace(0, np.pi / 2, seam, dtype=np.float32)
     samples = audio[: len(audio) - seam]
     samples[:seam] = samples[:seam] * np.sin(angle) + audio[len(audio) - seam :] * np.cos(angle)
+    # Infrasound is most of some recordings' power. It would count in the SNR, and nobody hears it.
+    settling = np.take(samples, np.arange(-round(_SETTLING_S * sample_rate), 0), mode="wrap")
+    filtered = high_pass(np.concatenate([settling, samples]), _LOWEST_HZ, sample_rate, order=4)[len(settling) :]
+    # The filter's dying tails would become denormal numbers, which are slow to compute with.
+    samples = np.where(np.abs(filtered) > 1e-8, filtered, 0).astype(np.float32)
     hop = round(_FRAME_S * sample_rate)
     return _Loop(samples, frame_sums(np.square(samples), hop), hop)
 

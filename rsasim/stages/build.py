@@ -36,9 +36,11 @@ def construct(kind: type[_Built], group: str, settings: Mapping[str, Any]) -> _B
 
 def build_space(settings: Mapping[str, Any] | None) -> Space | None:
     """A space from its ``kind`` and settings."""
-    kind = choice("space.kind", settings.get("kind"), ["none", *SPACES]) if settings else "none"
-    if settings is None or kind == "none":
+    if settings is None or settings == {"kind": "none"}:
         return None
+    if settings.get("kind") in (None, "none"):
+        raise ConfigError(f"A space with the settings {dict(settings)} needs a kind. Add a line such as kind: room")
+    kind = choice("space.kind", settings["kind"], list(SPACES))
     if kind == "measured" and not settings.get("path"):
         raise ConfigError("space=measured needs a folder of impulse responses. Add space.path=FOLDER.")
     return construct(SPACES[kind], "space", {k: v for k, v in settings.items() if k not in ("kind", "digest")})

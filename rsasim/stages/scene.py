@@ -75,8 +75,8 @@ class Scene(Stage):
     @classmethod
     def preset(cls, name: str, **settings: Any) -> Scene:
         """A built-in scene, such as ``classroom``, with any of its settings changed."""
-        names = sorted(path.stem for path in (CONF / "scene").glob("*.yaml") if path.stem != "none")
-        preset = yaml.safe_load((CONF / "scene" / f"{choice('scene', name, names)}.yaml").read_text("utf-8"))
+        path = CONF / "scene" / f"{choice('scene', name, preset_names())}.yaml"
+        preset = yaml.safe_load(path.read_text("utf-8"))
         known = [field.name for field in dataclasses.fields(cls)]
         for key in settings.keys() - known:
             raise ConfigError(f"A scene has no setting {key}. {suggest(key, known)}")
@@ -198,6 +198,11 @@ class Scene(Stage):
             raise ItemError(f"the {source['class']} source is silent while the talker speaks")
         out *= level**-0.5
         return out
+
+
+def preset_names() -> list[str]:
+    """The built-in scenes."""
+    return sorted(path.stem for path in (CONF / "scene").glob("*.yaml") if path.stem != "none")
 
 
 def as_space(value: object) -> Space | None:

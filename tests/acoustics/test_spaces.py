@@ -155,3 +155,13 @@ def test_real_responses_measure_near_their_listed_times(data, clip):
         assert heard.measured["rt60_s"] == pytest.approx(meters.t30_s(heard.stems["rir"]), rel=0.05)
         if row["room_lwh_m"]:
             assert heard.measured["rt60_s"] == pytest.approx(float(row["t20_mid_s"]), rel=0.2)
+
+
+def test_a_room_does_not_boost_infrasound():
+    found = [responses(rs.Room(), seed)[1][0] for seed in range(20)]
+    assert np.mean([meters.band_db(h, 0, 20) - meters.band_db(h, 300, 3400) for h in found]) < 0
+
+
+def test_speech_is_not_taken_for_an_impulse_response(clips):
+    with pytest.raises(rs.ItemError, match="usable impulse response"):
+        pipeline(space=rs.Measured(clips.path))(clips[0])

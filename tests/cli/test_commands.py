@@ -36,6 +36,7 @@ def test_axes(cli, words, names):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
+        ("generate scene=[weather,classroom]", "scene=weather,classroom"),
         ("generate scene=clasroom", "Did you mean classroom?"),
         ("generate scene=classroom scene.kk=2", "Did you mean scene.k?"),
         ("generate scene=classroom snr=2", "Did you mean mix.snr_db?"),
@@ -186,3 +187,20 @@ def test_the_demo_with_the_real_model(cli):
     assert scores["clean"] < 0.1 < scores["classroom-k4"]
     assert json.loads(Path("runs/demo/run.json").read_text())["backend"] == "torch"
     assert rs.verify("runs/demo", progress=False).problems == []
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("noise: nowhere", "noise=nowhere does not exist"),
+        ("kk: 3", "scene.kk is not a setting"),
+        ("space: {rt60_s: 1}", "needs a kind"),
+        ("# @package _global_\nsede: 4", "Did you mean seed?"),
+    ],
+)
+def test_no_setting_in_a_users_file_is_ignored(cli, text, message):
+    Path("conf/scene").mkdir(parents=True)
+    Path("conf/scene/mine.yaml").write_text(text)
+    result = cli("generate", "--config-dir", "conf", "scene=mine", "out=out")
+    assert result.status == 2
+    assert message in result.err

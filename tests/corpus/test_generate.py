@@ -210,3 +210,13 @@ def test_a_moved_corpus_still_verifies(clips, tmp_path):
     found = rs.verify(shutil.move(tmp_path / "out", tmp_path / "moved"), progress=False)
     assert (found.clips, found.with_stems, found.problems) == (4, 4, [])
     assert found.worst_snr_error_db < 0.01
+
+
+def test_a_run_never_removes_its_own_input_or_a_users_report(clips, tmp_path):
+    generate(clips[:1], pipeline(), tmp_path)
+    for source, scene in ((rs.load(tmp_path), pipeline()), (clips, pipeline(noise=tmp_path / "audio"))):
+        with pytest.raises(rs.ConfigError, match="lies inside out"):
+            generate(source, scene, tmp_path, overwrite=True)
+    (tmp_path / "report.html").write_text("mine")
+    generate(clips[:2], pipeline(), tmp_path)
+    assert (tmp_path / "report.html").read_text() == "mine"

@@ -34,3 +34,8 @@ def test_values_that_would_share_a_name_stay_apart():
 def test_bad_axes(axes, message):
     with pytest.raises(rs.ConfigError, match=message):
         rs.grid(pipeline(), axes)
+
+
+def test_a_chosen_space_stays_when_the_scene_changes():
+    conditions = rs.grid(pipeline(space=rs.Room(rt60_s=1.5)), {"scene": ["none", "classroom", "weather"]})
+    assert [c.pipeline["scene"].space for c in conditions] == [rs.Room(rt60_s=1.5)] * 3

@@ -33,6 +33,7 @@ def problems(out):
         (lambda row: row["measured"].update(rt60_s=3), "rt60_s measures"),
         (lambda row: row["steps"][1]["plan"].update(snr_db=8), "from the 8 dB asked for"),
         (lambda row: row["steps"][0]["plan"]["space"].update(rt60_s=2), "from the 2 s asked for"),
+        (lambda row: row["params"].update(scene="weather"), "params are not those"),
         (lambda row: row.update(duration=9), "not 9 s"),
         (lambda row: row.update(sha256="0"), "SHA-256"),
         (lambda row: row.update(audio_filepath="audio/none.flac"), "is missing"),

@@ -98,3 +98,8 @@ def test_wrap_gives_what_generate_writes_under_any_dataloader(clips, tmp_path):
     for workers in (0, 2):
         loader = torch.utils.data.DataLoader(pickle.loads(pickle.dumps(variant)), num_workers=workers, collate_fn=list)
         assert all(np.array_equal(clip.audio, audio) for (clip,), audio in zip(loader, written, strict=True))
+
+
+def test_a_json_array_reads_like_its_lines(tmp_path):
+    (tmp_path / "m.json").write_text(json.dumps([{"audio_filepath": f"{name}.wav"} for name in "ab"], indent=2))
+    assert rs.load(tmp_path / "m.json").ids == ["a", "b"]

@@ -1,5 +1,7 @@
 import csv
+import functools
 import json
+import sys
 
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ from scipy import stats
 import rsasim as rs
 from rsasim.evaluation.scores import score
 from rsasim.evaluation.statistics import pooled_rate
+from rsasim.models.function import Function
 from tests.helpers import contents, pipeline, rows
 
 TASK = rs.Transcription()
@@ -162,3 +165,22 @@ def test_a_dataset_without_transcripts_is_refused_before_any_work(clip, tmp_path
     with pytest.raises(rs.ConfigError, match="no transcripts"):
         sweep([rs.Clip.from_array(clip.audio, 16000, id="a")], {"m": lambda request: ""}, tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_a_functions_helpers_and_arguments_are_part_of_what_it_is(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "its_helper.py").write_text("TEXT = 'a'")
+    (tmp_path / "its_model.py").write_text("import its_helper\ndef hear(request, options=None): return its_helper.TEXT")
+    first = Function("its_model:hear").describe()
+    (tmp_path / "its_helper.py").write_text("TEXT = 'b'")
+    assert Function("its_model:hear").describe() != first
+    hear = sys.modules["its_model"].hear
+    a, again, b = (Function(functools.partial(hear, options={"text": text})).describe() for text in "aab")
+    assert a == again != b
+
+
+def test_an_earlier_model_stays_in_the_scores_and_an_exit_is_a_failure(clips, tmp_path):
+    sweep(clips[:1], {"first": Listener(clips)}, tmp_path)
+    assert {row["model"] for row in sweep(clips[:1], {"second": lambda r: ""}, tmp_path).scores} == {"first", "second"}
+    with pytest.raises(rs.RsasimError, match="SystemExit"):
+        sweep(clips[:1], {"third": lambda request: sys.exit(0)}, tmp_path)

@@ -118,3 +118,17 @@ def test_a_looped_recording_has_no_click_at_its_seam(tmp_path, clip):
     write(tmp_path / "hum.wav", np.sin(2 * np.pi * 100.25 * np.arange(16000) / 16000))
     noise = pipeline(k=1, noise=tmp_path, space=None)(clip).stems["noise"]
     assert np.abs(np.diff(noise)).max() < 0.06 * np.abs(noise).max()
+
+
+def test_infrasound_in_a_recording_does_not_count_as_noise(tmp_path, clip):
+    write(tmp_path / "a.wav", hiss(4, 0.05) + 0.5 * np.sin(2 * np.pi * 4 * np.arange(64000) / 16000))
+    measured = pipeline(k=1, noise=tmp_path, space=None)(clip).stems["noise"]
+    assert 20 * 10 ** (meters.band_db(measured, 0, 20) / 10) < 0.02 * 8000 * 10 ** (
+        meters.band_db(measured, 0, 8000) / 10
+    )
+
+
+def test_a_folder_with_nothing_readable_is_refused_at_once(tmp_path):
+    (tmp_path / "a.wav").write_text("junk")
+    with pytest.raises(rs.ConfigError, match="no readable audio"):
+        rs.Scene(noise=tmp_path)
