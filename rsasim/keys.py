@@ -30,6 +30,10 @@ class Key:
         """An integer for a plan to carry. It has 48 bits, so every JSON reader keeps it exact."""
         return int.from_bytes(self._digest()[:6], "big")
 
+    def fraction(self) -> float:
+        """One uniform draw from 0 up to 1, at a fraction of the cost of a generator."""
+        return self.seed() / 2**48
+
     def rng(self) -> np.random.Generator:
         """A new generator at the start of this key's stream."""
         return np.random.Generator(np.random.PCG64(int.from_bytes(self._digest(), "big")))

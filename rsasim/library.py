@@ -76,14 +76,14 @@ class Library:
     def digest(self, id: str) -> str:
         """The start of one file's SHA-256."""
         try:
-            status = (self.root / id).stat()
+            status = os.stat(f"{self.root}/{id}")  # noqa: PTH116 - for every source of every clip
             return _digest(self.root, id, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
         except OSError as error:
             raise ItemError(f"cannot read {self.root / id}: {error.strerror}") from error
 
     def locate(self, id: str, digest: str) -> Path:
         """The path of a file that a plan names, provided that it is still that file."""
-        if Path(id).is_absolute() or ".." in Path(id).parts:
+        if os.path.isabs(id) or ".." in id.replace("\\", "/").split("/"):  # noqa: PTH117
             raise ItemError(f"the plan names {id}, which is outside {self.root}")
         if self.digest(id) != digest:
             raise ItemError(f"{self.root / id} has changed since the plan was made")

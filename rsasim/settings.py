@@ -95,4 +95,4 @@ def draw(value: Drawn, key: Key) -> float:
     """The value for one item. Draws are rounded to a thousandth, which keeps manifests readable."""
     if not isinstance(value, tuple):
         return value
-    return min(max(round(float(key.rng().uniform(*value)), 3), value[0]), value[1])
+    return min(max(round(value[0] + key.fraction() * (value[1] - value[0]), 3), value[0]), value[1])

@@ -33,7 +33,7 @@ _FADE_S = (0.010, 0.040)
 _EARLY_S = 0.1
 _LOWEST_REFLECTED_HZ = 50.0
 _SINC_HALF_WIDTH = 8
-_LENGTH_IN_RT60S = 1.1
+_LEAST_LENGTH_S = 0.25
 _TABLE_S = 16
 # Decay time against the mid bands in a furnished room, before the air's own absorption.
 _OCTAVE_RATIOS = {125: 1.15, 250: 1.05, 500: 1.0, 1000: 1.0, 2000: 0.97, 4000: 0.9, 8000: 0.8, 16000: 0.7}
@@ -54,7 +54,7 @@ def room_responses(
 ) -> list[Audio]:
     """One response for each source, given as its position and the seed of its tail.
 
-    The direct sound is at sample 0, with amplitude 1 / distance.
+    The direct sound is at sample 0, with amplitude 1 / distance. A response ends when its tail has fallen 60 dB.
     """
     for point in (microphone_m, *(where for where, _ in sources)):
         if not all(0 < coordinate < side for coordinate, side in zip(point, size_m, strict=True)):
@@ -65,7 +65,7 @@ def room_responses(
     # Eyring's formula gives the share of the energy that each reflection leaves.
     amplitudes = np.exp(-0.5 * orders * shortest_rt60_s(size_m) / rt60_s) / paths_m
 
-    time_s = np.arange(round((_FADE_S[1] + _LENGTH_IN_RT60S * rt60_s) * sample_rate), dtype=np.float32) / sample_rate
+    time_s = np.arange(round(max(rt60_s, _LEAST_LENGTH_S) * sample_rate), dtype=np.float32) / sample_rate
     fade = np.interp(time_s[: round(_FADE_S[1] * sample_rate)], _FADE_S, (0, np.pi / 2))
     centres_hz, table = _octave_noise(sample_rate)
     envelopes = np.exp(-_decay_rates(centres_hz, rt60_s)[:, None] * time_s)

@@ -12,7 +12,7 @@ from rsasim.corpus.folder import WORK
 from rsasim.errors import ConfigError
 from rsasim.files import Json, json_line, read_own_jsonl
 
-_COMMIT_INTERVAL_S = 0.5
+_COMMIT_INTERVAL_S = 1.0
 
 
 class Journal:

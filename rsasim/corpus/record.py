@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import importlib.metadata
 import json
 import platform
@@ -19,6 +20,7 @@ from rsasim.files import Json, plain, read_text, write_lines
 FORMAT_VERSION = 1
 _PACKAGES = ("rsasim", "numpy", "scipy", "pyroomacoustics", "soundfile", "soxr")
 _AUDIO_SETTINGS = ("seed", "sample_rate", "format", "stems", "backend", "device")
+_version = functools.cache(importlib.metadata.version)
 
 
 def read_record(folder: Path) -> Json | None:
@@ -50,7 +52,7 @@ def write_record(folder: Path, record: Json) -> None:
 def new_record(config: Json, conditions: list[Json], backend: Backend, command: Sequence[str] | None) -> Json:
     """The record of a run that is about to start. It has no time, worker count or output path, so that it repeats."""
     packages = (*_PACKAGES, "torch") if backend.name == "torch" else _PACKAGES
-    versions = {name: importlib.metadata.version(name) for name in packages}
+    versions = {name: _version(name) for name in packages}
     record: Json = plain(
         {
             "format_version": FORMAT_VERSION,

@@ -58,9 +58,10 @@ def convolve_valid(signals: Array, responses: Array) -> Array:
 
 
 def _block_size(past: int, length: int) -> int:
-    """The power of two that transforms the fewest samples, counting the response's own transform."""
-    least = max(_MIN_BLOCK, 1 << past.bit_length())
+    """The fast size that needs the least work, counting the response's own transform. Larger ones leave the cache."""
+    most = max(4 * past, _MIN_BLOCK)
+    sizes = [factor << shift for factor in (4, 5, 6) for shift in range(10, most.bit_length())]
     return min(
-        (least << doubling for doubling in range(4)),
+        (size for size in sizes if past < size <= most),
         key=lambda size: (2 * max(-(-length // (size - past)), 2) + 1) * size * size.bit_length(),
     )

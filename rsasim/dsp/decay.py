@@ -27,7 +27,7 @@ def mid_band_energies(responses: NDArray[np.float32], sample_rate: int) -> tuple
     length = responses.shape[-1]
     # Few distinct sizes, so that the filters can be kept.
     step = 1 << (sample_rate // 10).bit_length()
-    size = -(-(length + round(_RINGING_S * sample_rate)) // step) * step
+    size = step * scipy.fft.next_fast_len(-(-(length + round(_RINGING_S * sample_rate)) // step), real=True)
     filters = _octave_filters(size, sample_rate)
     # Transforming only the low bins back gives each band's complex envelope at a fraction of the rate.
     kept = filters.shape[-1]

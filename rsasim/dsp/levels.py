@@ -22,7 +22,7 @@ _MARGIN_DB = 15.9
 _THRESHOLDS = 2.0 ** np.arange(-15, 1)
 
 _FRAMES_PER_PASS = 1 << 16
-_SPECTRUM_BLOCK = 1 << 14
+_SPECTRUM_BLOCK = 1 << 13
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +64,7 @@ def speech_activity(audio: NDArray[np.float32], sample_rate: int) -> Activity:
     hold = round(_HANGOVER_S * sample_rate / hop) + 1
     held = maximum_filter1d(envelope, hold, mode="constant", origin=(hold - 1) // 2)
 
-    counts = np.array([np.count_nonzero(held >= threshold) for threshold in _THRESHOLDS])
+    counts = len(held) - np.searchsorted(np.sort(held), _THRESHOLDS)
     reached = counts > 0
     thresholds_db = 20 * np.log10(_THRESHOLDS[reached])
     levels_db = 10 * np.log10(mean_square / top**2 * len(audio) / np.minimum(counts[reached] * hop, len(audio)))
@@ -78,9 +78,21 @@ def speech_activity(audio: NDArray[np.float32], sample_rate: int) -> Activity:
         level_db = np.interp(0, excess_db[[upper, upper - 1]], levels_db[[upper, upper - 1]])
         threshold_db = level_db - _MARGIN_DB
     threshold = 10 ** (threshold_db / 20) * (1 - 1e-9)
-    active = np.flatnonzero(held >= threshold)
-    start, end = int(active[0]) * hop, min((int(active[-1]) + 1) * hop, len(audio))
-    return Activity(float(10 ** (level_db / 10) * top**2), start, end, envelope >= threshold, hop)
+    frames = envelope >= threshold
+    first, last = np.flatnonzero(frames)[[0, -1]].tolist()
+    # The edges are found to the sample, since a click in the noise may lie right on one. A frame's envelope is
+    # that of the samples a frame and a half later: half for its middle, and half for each of the two filters.
+    start = _crossing(envelope, first, first - 1, threshold) + 1.5
+    end = _crossing(envelope, last, last + 1, threshold) + 1.5 + _HANGOVER_S * sample_rate / hop
+    edges = min(max(round(start * hop) - 1, 0), max(len(audio) - hop, 0)), min(round(end * hop) - 1, len(audio))
+    return Activity(float(10 ** (level_db / 10) * top**2), *edges, frames, hop)
+
+
+def _crossing(envelope: NDArray[np.float64], above: int, below: int, threshold: float) -> float:
+    """Where the envelope meets the threshold between two neighbouring frames."""
+    if not 0 <= below < len(envelope):
+        return below
+    return above + (below - above) * float((envelope[above] - threshold) / (envelope[above] - envelope[below]))
 
 
 def frame_sums(values: NDArray[np.float32], hop: int) -> NDArray[np.float32]:

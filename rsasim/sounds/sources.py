@@ -59,7 +59,7 @@ def plan_sound(
         return {**sound, "offset": _offset(_loop(bank, sound, sample_rate), speech, key / repeat / "offset")}
     ids = bank.classes[name]
     failure = None
-    for index in np.roll(key.rng().permutation(len(ids)), -repeat)[:_RECORDINGS_TRIED]:
+    for index in _shuffled(len(ids), key, repeat):
         try:
             for excerpt in _excerpts(bank, ids[index], key / repeat / "excerpt"):
                 sound = {"class": name, "origin": "recording", **excerpt}
@@ -80,6 +80,15 @@ def play_sound(bank: NoiseBank | None, sound: Json, out: Audio, start: int, samp
         part = samples[(sound["offset"] + start + done) % len(samples) :][: len(out) - done]
         out[done : done + len(part)] = part
         done += len(part)
+
+
+def _shuffled(count: int, key: Key, start: int) -> Iterator[int]:
+    """Indices in a keyed order that visits each once, from its ``start``-th on, without listing a large class."""
+    stride = 1 + (key / "stride").seed() % count
+    while math.gcd(stride, count) != 1:
+        stride += 1
+    first = key.seed()
+    return ((first + (start + tried) * stride) % count for tried in range(min(count, _RECORDINGS_TRIED)))
 
 
 def _excerpts(bank: NoiseBank, id: str, key: Key) -> Iterator[Json]:

@@ -67,7 +67,7 @@ def test_the_active_level_agrees_with_a_sample_by_sample_meter_at_any_scale(clip
         level, start, end = meters.p56(clip.audio, 16000)
         found = speech_activity(clip.audio * np.float32(gain), 16000)
         assert 10 * np.log10(found.power / gain**2 / level) == pytest.approx(0, abs=0.01)
-        assert (found.start, found.end) == pytest.approx((start, end), abs=32)
+        assert (found.start, found.end) == pytest.approx((start, end), abs=3)
 
 
 def test_rumble_is_far_weaker_in_the_speech_band(clip):
