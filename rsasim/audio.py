@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import re
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -28,6 +29,8 @@ SUFFIXES = frozenset(
 PCM_SCALE = 32768.0
 _BLOCK = 1 << 18
 _MAX_CHANNELS = 64
+# Programs that write WAV to a pipe put a size of about 2 or 4 GB in the header.
+_STREAMED_SIZE = 0x7FFF0000
 
 
 def as_mono(samples: ArrayLike) -> Audio:
@@ -81,11 +84,18 @@ def resample(audio: Audio, source_rate: int, sample_rate: int) -> Audio:
 def _opened(path: Path) -> Iterator[Any]:
     try:
         with path.open("rb") as stream, soundfile.SoundFile(stream.fileno(), closefd=False) as sound:
+            # libsndfile reads what there is of a WAV file that was cut short, and says so only in its log.
+            sizes = re.search(r"^data : (\d+) \(should be (\d+)\)", sound.extra_info, re.MULTILINE)
+            if sizes and 1.01 * int(sizes[2]) < int(sizes[1]) < _STREAMED_SIZE:
+                raise ItemError(
+                    f"{path} is cut short: it has {int(sizes[2]):,} of its {int(sizes[1]):,} bytes of audio"
+                )
             yield sound
     except OSError as error:
         raise ItemError(f"cannot read {path}: {error.strerror or error}") from error
     except soundfile.LibsndfileError as error:
-        raise ItemError(f"cannot decode {path}: {error.error_string.rstrip('.')}") from error
+        cause = error.error_string.rstrip(".")
+        raise ItemError(f"cannot decode {path} ({cause}); if it is not damaged, convert it to WAV or FLAC") from error
 
 
 def audio_duration_s(path: Path) -> float:

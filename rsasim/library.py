@@ -71,7 +71,7 @@ class Library:
                 cause = error
             else:
                 return cls(path, root, ids)
-        raise ConfigError(f"{setting}={value} holds no readable audio: {cause}. Convert the files to WAV or FLAC.")
+        raise ConfigError(f"{setting}={value} holds no readable audio: {cause}.")
 
     def digest(self, id: str) -> str:
         """The start of one file's SHA-256."""

@@ -96,3 +96,17 @@ def test_a_users_stage_runs_in_order_and_cannot_return_nan(clip):
     assert [step.name for step in result.history] == ["scene", "mix", "channel"]
     with pytest.raises(rs.ItemError, match=r"sentence-01: channel: .*NaN"):
         rs.Pipeline(channel=Gain(float("nan")))(clip)
+
+
+@pytest.mark.parametrize("name", ["a.wav", "a.flac"])
+def test_a_file_that_was_cut_short_is_not_read_as_whole(tmp_path, name):
+    path = write(tmp_path / name, hiss(2))
+    path.write_bytes(path.read_bytes()[:20000])
+    with pytest.raises(rs.ItemError, match=r"cut short|cannot decode"):
+        read_audio(path)
+
+
+def test_a_wav_file_from_a_pipe_is_read(tmp_path):
+    content = encode(hiss(1), 16000, "float")
+    (tmp_path / "a.wav").write_bytes(content[:54] + b"\xff" * 4 + content[58:])
+    assert np.array_equal(read_audio(tmp_path / "a.wav")[0], hiss(1))
