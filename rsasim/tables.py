@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import functools
 import itertools
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
@@ -15,6 +16,7 @@ _DELIMITERS = "\t,;|"
 _HEADER_SEARCH_LINES = 30
 
 
+@functools.lru_cache(maxsize=1024)
 def column_key(name: str) -> str:
     """A column's name without regard to case, spacing or punctuation."""
     return "_".join("".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in folded(name)).split())

@@ -62,6 +62,7 @@ def room_responses(
     signs, shifts, orders = _image_lattice()
     images = signs * np.array([where for where, _ in sources])[:, None, :] + shifts * size_m
     paths_m = np.sqrt(np.square(images - microphone_m).sum(axis=-1))
+    direct_m = paths_m.min(axis=1)
     # Eyring's formula gives the share of the energy that each reflection leaves.
     amplitudes = np.exp(-0.5 * orders * shortest_rt60_s(size_m) / rt60_s) / paths_m
 
@@ -74,15 +75,15 @@ def room_responses(
     diffuse = math.sqrt(4 * math.pi * SPEED_OF_SOUND_M_S / (math.prod(size_m) * sample_rate))
 
     responses = np.empty((len(sources), len(time_s)), np.float32)
-    for response, direct_m, (_, seed) in zip(responses, paths_m.min(axis=1).tolist(), sources, strict=True):
+    for response, distance_m, (_, seed) in zip(responses, direct_m.tolist(), sources, strict=True):
         start = seed % (table.shape[1] - len(time_s))
         np.einsum("bt,bt->t", table[:, start : start + len(time_s)], envelopes, out=response)
-        response *= diffuse * math.exp(-_LN_1000 * direct_m / SPEED_OF_SOUND_M_S / rt60_s)
+        response *= diffuse * math.exp(-_LN_1000 * distance_m / SPEED_OF_SOUND_M_S / rt60_s)
     reflections = np.zeros((len(sources), round(_EARLY_S * sample_rate)))
     reflections[:, : len(fade)] = _early(paths_m, amplitudes * (orders > 0), len(fade), sample_rate) * np.cos(fade)
     # Every image is positive, so together they would raise infrasound by 10 dB, which no real room does.
     responses[:, : reflections.shape[1]] += high_pass(reflections, _LOWEST_REFLECTED_HZ, sample_rate, order=2)
-    responses[:, 0] += 1 / paths_m.min(axis=1)
+    responses[:, 0] += 1 / direct_m
     energies, frame_rate = mid_band_energies(responses, sample_rate)
     extras = (_extra_decay(bands, frame_rate, rt60_s) for bands in energies)
     return [response * np.exp(-extra * time_s) for response, extra in zip(responses, extras, strict=True)]

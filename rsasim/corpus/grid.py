@@ -34,10 +34,11 @@ def grid(pipeline: Pipeline, axes: Mapping[str, Iterable[Any]]) -> list[Conditio
         raise ConfigError(f'axes must be a dict, such as {{"scene.k": [1, 2]}}, not {axes!r}.')
     values = {key: _axis(key, axis) for key, axis in axes.items()}
     check_count(map(len, values.values()))
+    kept = _kept(pipeline.get("scene"))
     points, known = [], set()
     for combination in itertools.product(*values.values()):
         chosen = dict(zip(values, combination, strict=True))
-        varied, keys = _vary(pipeline, chosen)
+        varied, keys = _vary(pipeline, kept, chosen)
         known |= keys
         points.append(
             ({key: _label(key, value, values[key]) if key in keys else None for key, value in chosen.items()}, varied)
@@ -60,7 +61,7 @@ def _axis(key: str, axis: Iterable[Any]) -> list[Any]:
     return values
 
 
-def _vary(pipeline: Pipeline, chosen: Json) -> tuple[Pipeline, set[str]]:
+def _vary(pipeline: Pipeline, kept: Json, chosen: Json) -> tuple[Pipeline, set[str]]:
     """The pipeline with the chosen values, and every key that applies to it."""
     stages: dict[str, Any] = {**pipeline, **{key: value for key, value in chosen.items() if key in STAGE_ORDER}}
     keys = {*STAGE_ORDER, "space"}
@@ -75,10 +76,9 @@ def _vary(pipeline: Pipeline, chosen: Json) -> tuple[Pipeline, set[str]]:
 
     scene, mix = stages.pop("scene", None), stages.pop("mix", None)
     if isinstance(scene, str):
-        kept = _kept(pipeline.get("scene"))
         scene = None if scene == "none" else Scene.preset(scene, **kept)
     stages = {name: changed(name, stage) if isinstance(stage, Stage) else stage for name, stage in stages.items()}
-    space = as_space(chosen.get("space", getattr(scene, "space", _kept(pipeline.get("scene")).get("space"))))
+    space = as_space(chosen.get("space", getattr(scene, "space", kept.get("space"))))
     space = space and changed("space", space)
     if scene is None:
         return Pipeline(**stages, **(quiet_scene(space) if space else {})), keys

@@ -11,7 +11,7 @@ from rsasim.audio import PCM_SCALE, Audio, peak, read_audio
 from rsasim.corpus.folder import Corpus, files_of, inside, record_of
 from rsasim.corpus.rows import SNR_TOLERANCE_DB
 from rsasim.dsp.decay import measure_rt60_s
-from rsasim.dsp.levels import measure_snr_db, speech_band_advantage_db, speech_reference
+from rsasim.dsp.levels import measure_snr_db, speech_activity, speech_band_advantage_db, speech_reference
 from rsasim.dsp.mixing import CEILING
 from rsasim.errors import ItemError
 from rsasim.files import Json, file_digest
@@ -124,7 +124,7 @@ def _check(folder: Path, row: Json, found: Verification) -> Iterator[str]:
 def _check_band(
     stems: dict[str, Audio], rate: int, reference: str, snr_db: float, listed: float | None
 ) -> Iterator[str]:
-    _, interval = speech_reference(stems["speech"], rate, reference)
+    _, interval = speech_reference(stems["speech"], speech_activity(stems["speech"], rate), reference)
     advantage_db = speech_band_advantage_db(stems["speech"][interval], stems["noise"][interval], rate)
     if advantage_db is not None and abs(advantage_db) < _BAND_LIMIT_DB:
         yield from _compare("speech_band_snr_db", snr_db + advantage_db, listed, _BAND_TOLERANCE_DB)

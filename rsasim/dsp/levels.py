@@ -104,9 +104,8 @@ def frame_sums(values: NDArray[np.float32], hop: int) -> NDArray[np.float32]:
     return np.concatenate([sums, values[..., whole:].sum(axis=-1, keepdims=True)], axis=-1)
 
 
-def speech_reference(speech: NDArray[np.float32], sample_rate: int, reference: str) -> tuple[float, slice]:
+def speech_reference(speech: NDArray[np.float32], activity: Activity, reference: str) -> tuple[float, slice]:
     """The speech power that an SNR refers to, and the samples over which the noise is measured against it."""
-    activity = speech_activity(speech, sample_rate)
     if reference == "rms":
         return float(power(speech)), slice(0, len(speech))
     return activity.power, slice(activity.start, activity.end)
@@ -121,7 +120,7 @@ def measure_snr_db(
     speech: NDArray[np.float32], noise: NDArray[np.float32], sample_rate: int, reference: str
 ) -> float | None:
     """The SNR of two stems; None if the noise is silent where it counts."""
-    speech_power, interval = speech_reference(speech, sample_rate, reference)
+    speech_power, interval = speech_reference(speech, speech_activity(speech, sample_rate), reference)
     return ratio_db(speech_power, float(power(noise[interval])))
 
 

@@ -9,7 +9,7 @@ from typing import ClassVar, NamedTuple
 from rsasim.audio import Audio
 from rsasim.clip import Clip, activity_of
 from rsasim.dsp.backend import Array
-from rsasim.dsp.levels import REFERENCES, ratio_db, speech_band_advantage_db
+from rsasim.dsp.levels import REFERENCES, ratio_db, speech_band_advantage_db, speech_reference
 from rsasim.dsp.mixing import headroom_gain, power, snr_gain, sum_sources
 from rsasim.errors import ItemError
 from rsasim.files import Json
@@ -106,11 +106,8 @@ def _summed_noise(clip: Clip, plan: Json, workspace: Workspace) -> _Noise | None
     if noise is not None:
         return noise
 
-    backend, activity = workspace.backend, activity_of(clip)
-    if plan["reference"] == "active":
-        speech_power, interval = activity.power, slice(activity.start, activity.end)
-    else:
-        speech_power, interval = float(power(clip.audio)), slice(None)
+    backend = workspace.backend
+    speech_power, interval = speech_reference(clip.audio, activity_of(clip), plan["reference"])
     sources = (backend.array(clip.stems[name]) for name in names)
     total, powers = sum_sources(sources, interval, equalise=plan["mode"] == "per_source")
     source_powers = [float(level) for level in powers]
