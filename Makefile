@@ -1,12 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint install browser
+.PHONY: demo test lint install browser programs
 
 demo: install
 	$(BIN)/rsasim demo overwrite=true
 
-test: lint browser
+test: lint browser programs
 	$(BIN)/pytest
 
 lint: install
@@ -29,3 +29,10 @@ browser: install
 	elif [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null; then \
 		apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq chromium >/dev/null; \
 	else $(BIN)/playwright install chromium; fi
+
+# ffmpeg decodes m4a. sox and flac are what the reading of Kaldi's pipes is checked against.
+programs:
+	@if command -v ffmpeg >/dev/null && command -v sox >/dev/null && command -v flac >/dev/null; then :; \
+	elif [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null; then \
+		apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends ffmpeg sox flac >/dev/null; \
+	else echo "The tests need ffmpeg, sox and flac. Install them with your package manager." >&2; exit 1; fi

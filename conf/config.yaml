@@ -6,6 +6,13 @@ defaults:
   - _self_
 
 data: null  # the bundled speech
+split: null  # all
+columns: {}  # by their common names
+audio_root: null
+alignments: null
+downmix: mean
+allow_pipes: false
+
 out: null
 noise: null  # the built-in synthesizers
 

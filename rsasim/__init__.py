@@ -20,9 +20,10 @@ if TYPE_CHECKING:
     from rsasim.corpus.replay import replay
     from rsasim.corpus.verify import verify
     from rsasim.datasets.load import load
-    from rsasim.datasets.wrap import wrap
+    from rsasim.datasets.wrap import collate, wrap
     from rsasim.errors import ConfigError, ItemError, RsasimError
     from rsasim.evaluation.transcription import Transcription
+    from rsasim.exports.export import export
     from rsasim.keys import Key
     from rsasim.models.model import Request
     from rsasim.models.whisper import Whisper
@@ -52,6 +53,8 @@ __all__ = [
     "Step",
     "Transcription",
     "Whisper",
+    "collate",
+    "export",
     "generate",
     "grid",
     "load",
@@ -73,9 +76,10 @@ _MODULES = {
     "corpus.replay": ["replay"],
     "corpus.verify": ["verify"],
     "datasets.load": ["load"],
-    "datasets.wrap": ["wrap"],
+    "datasets.wrap": ["collate", "wrap"],
     "errors": ["ConfigError", "ItemError", "RsasimError"],
     "evaluation.transcription": ["Transcription"],
+    "exports.export": ["export"],
     "keys": ["Key"],
     "models.model": ["Request"],
     "models.whisper": ["Whisper"],

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rsasim.audio import MAX_SAMPLE_RATE, MIN_SAMPLE_RATE, Audio, as_mono, check_audio
+from rsasim.audio import MAX_SAMPLE_RATE, MIN_SAMPLE_RATE, Audio, as_mono, check_audio, check_length
 from rsasim.dsp.levels import Activity, speech_activity
 from rsasim.errors import ItemError
 from rsasim.files import Json
@@ -18,7 +18,7 @@ from rsasim.settings import integer
 
 UNALIGNED = "unaligned"
 WORD_KINDS = ("word", "filler", "repeat", "fragment", "reparandum", "cue", "silenced")
-_INTENDED = (UNALIGNED, "word", "silenced")
+INTENDED = (UNALIGNED, "word", "silenced")
 
 
 @dataclass(frozen=True)
@@ -71,6 +71,7 @@ class Clip:
         if not isinstance(self.audio, np.ndarray) or self.audio.dtype != np.float32 or self.audio.ndim != 1:
             raise ItemError("a clip holds a 1-D float32 array; Clip.from_array(audio, sample_rate, id=...) converts")
         rate = integer("sample_rate", self.sample_rate, MIN_SAMPLE_RATE, MAX_SAMPLE_RATE)
+        check_length(len(self.audio), rate, "the audio")
         check_audio(self.audio)
         for span in self.spans:
             if span.kind not in (UNALIGNED, *WORD_KINDS):
@@ -105,7 +106,7 @@ class Clip:
     @property
     def text(self) -> str | None:
         """The intended message: fillers out, silenced words in. None if the clip has no transcript."""
-        return _joined(span for span in self.spans if span.kind in _INTENDED) if self.spans else None
+        return _joined(span for span in self.spans if span.kind in INTENDED) if self.spans else None
 
     @property
     def verbatim_text(self) -> str | None:

@@ -23,8 +23,9 @@ class ItemError(RsasimError, ValueError):
 def suggest(wrong: object, known: Iterable[str]) -> str:
     """A sentence that offers the closest known name, or else lists them."""
     names = list(known)
-    close = difflib.get_close_matches(str(wrong).lower(), names, n=1, cutoff=0.7)
-    return f"Did you mean {close[0]}?" if close else f"Choose from: {', '.join(names)}."
+    lowered = {name.lower(): name for name in names}
+    close = difflib.get_close_matches(str(wrong).lower(), lowered, n=1, cutoff=0.7)
+    return f"Did you mean {lowered[close[0]]}?" if close else f"Choose from: {', '.join(names)}."
 
 
 def import_extra(module: str, *, extra: str, purpose: str) -> ModuleType:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import functools
 import gzip
 import hashlib
 import io
@@ -25,6 +26,7 @@ from rsasim.notices import notice
 Json: TypeAlias = dict[str, Any]
 
 MAX_LINE_CHARS = 16_000_000
+MAX_NESTING = 100
 PARTIAL_SUFFIX = ".rsasim-part"
 _BOMS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -100,6 +102,17 @@ def plain(value: Any) -> Any:
     return str(value)
 
 
+def is_too_deep(value: Any) -> bool:
+    """Whether lists and mappings are nested more than `MAX_NESTING` deep, or hold themselves."""
+    level = [value]
+    for _ in range(MAX_NESTING + 1):
+        nested = {id(item): item for item in level if isinstance(item, (dict, list, tuple))}
+        if not nested:
+            return False
+        level = [part for item in nested.values() for part in (item.values() if isinstance(item, dict) else item)]
+    return True
+
+
 def json_line(value: Any) -> str:
     """One line of JSON that keeps other scripts readable and that no reader splits in two."""
     text = json.dumps(plain(value), ensure_ascii=False)
@@ -144,6 +157,22 @@ def file_digest(path: Path) -> str:
     """The SHA-256 of a file."""
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def version_of(path: str) -> tuple[int, ...]:
+    """What changes when a file or a folder does, for the keys of caches."""
+    status = os.stat(path)  # noqa: PTH116 - for every source of every clip
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def remembered_digest(path: str) -> str:
+    """The SHA-256 of a file that many clips use, which is read again only if it has changed."""
+    return _digest(path, version_of(path))
+
+
+@functools.lru_cache(maxsize=1 << 18)
+def _digest(path: str, _version: tuple[int, ...]) -> str:
+    return file_digest(Path(path))
 
 
 def json_digest(value: Any) -> str:

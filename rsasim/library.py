@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import functools
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from rsasim.audio import SUFFIXES, audio_duration_s
+from rsasim.decoding import audio_duration_s, is_audio
 from rsasim.errors import ConfigError, ItemError
-from rsasim.files import file_digest, json_digest
+from rsasim.files import json_digest, remembered_digest
 from rsasim.settings import existing_path
 
 _DIGEST_CHARS = 16
@@ -29,7 +28,7 @@ def walk_files(root: Path) -> Iterator[str]:
     for folder, subfolders, names in os.walk(root, followlinks=True, onerror=refuse):
         here = Path(folder)
         real = here.resolve()
-        is_output = "run.json" in names and (".rsasim" in subfolders or "manifest.jsonl" in names)
+        is_output = ".rsasim" in subfolders or ("run.json" in names and "manifest.jsonl" in names)
         if real in visited or (is_output and here != root):
             subfolders.clear()
             continue
@@ -37,11 +36,6 @@ def walk_files(root: Path) -> Iterator[str]:
         subfolders[:] = sorted(name for name in subfolders if not name.startswith(".") and name != "__MACOSX")
         prefix = "" if here == root else f"{here.relative_to(root).as_posix()}/"
         yield from (prefix + name for name in sorted(names) if not name.startswith("."))
-
-
-def is_audio(name: str) -> bool:
-    """Whether a file's name ends like an audio file's."""
-    return name[name.rfind(".") :].lower() in SUFFIXES
 
 
 @dataclass(frozen=True)
@@ -76,8 +70,7 @@ class Library:
     def digest(self, id: str) -> str:
         """The start of one file's SHA-256."""
         try:
-            status = os.stat(f"{self.root}/{id}")  # noqa: PTH116 - for every source of every clip
-            return _digest(self.root, id, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+            return remembered_digest(f"{self.root}/{id}")[:_DIGEST_CHARS]
         except OSError as error:
             raise ItemError(f"cannot read {self.root / id}: {error.strerror}") from error
 
@@ -98,8 +91,3 @@ class Library:
             except ItemError:
                 digests.append((id, "unreadable"))
         return json_digest(digests)[:_DIGEST_CHARS]
-
-
-@functools.lru_cache(maxsize=1 << 18)
-def _digest(root: Path, id: str, *_version: int) -> str:
-    return file_digest(root / id)[:_DIGEST_CHARS]

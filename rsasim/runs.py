@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
-from rsasim.clip import Clip
 from rsasim.corpus.conditions import Condition, Conditions, as_conditions, with_clean
 from rsasim.corpus.folder import Corpus, claimed, record_of
 from rsasim.corpus.generate import Generation
@@ -47,7 +47,7 @@ class Run:
 
 
 def sweep(
-    clips: Iterable[Clip],
+    clips: Any,
     conditions: Conditions,
     *,
     models: Models,
@@ -97,7 +97,7 @@ class Sweep:
 
     def __init__(
         self,
-        clips: Iterable[Clip],
+        clips: Any,
         conditions: Sequence[Condition],
         out: object,
         options: Options,
@@ -109,7 +109,7 @@ class Sweep:
         if all(item.text is None for item in items_of(dataset)):
             raise ConfigError(
                 f"{dataset.path or 'The clips'} has no transcripts to score against. "
-                "Put a .txt file beside each recording, or give a manifest with a text column."
+                "Put a .txt file beside each recording, or name their column with columns.text=NAME."
             )
         self._models = {name: (model, model.describe()) for name, model in models.items()}
         self._task = task

@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 import csv
+import dataclasses
 import functools
 import itertools
+import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
-from rsasim.errors import ConfigError
 from rsasim.files import MAX_LINE_CHARS, folded, read_lines
 
-_DELIMITERS = "\t,;|"
-_HEADER_SEARCH_LINES = 30
+if TYPE_CHECKING:
+    from _csv import Reader
+
+DELIMITERS = "\t,;|"
+_HEAD_LINES = 100
+_FILE_NAME = re.compile(r"\S*\.[A-Za-z]\w{1,3}")
 
 
 @functools.lru_cache(maxsize=1024)
@@ -22,18 +28,147 @@ def column_key(name: str) -> str:
     return "_".join("".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in folded(name)).split())
 
 
-def read_table(path: Path, is_header: Callable[[Sequence[str]], bool], wanted: str) -> Iterator[dict[str, str]]:
-    """The rows under a table's header, as text, keyed by `column_key`.
+class Row(NamedTuple):
+    """A row's cells by column name, all as text. ``excess`` counts its cells beyond the last column."""
 
-    The header is the first line whose column keys satisfy ``is_header`` under some delimiter, so titles above it
-    do no harm. ``wanted`` says in the error what such a header looks like.
+    line: int
+    cells: dict[str, str]
+    excess: int
+
+
+@dataclasses.dataclass(frozen=True)
+class Table:
+    """A delimited file. Iterating reads its rows, passing over empty ones, comments and repeats of the header.
+
+    Attributes:
+        header: The columns' names as they were written.
+        start: How many lines come before the first row.
     """
-    lines = read_lines(path)
-    for line in itertools.islice(lines, _HEADER_SEARCH_LINES):
-        for delimiter in _DELIMITERS:
-            header = [column_key(cell) for cell in line.split(delimiter)]
-            if is_header(header):
-                csv.field_size_limit(MAX_LINE_CHARS)
-                rows = ([cell.strip() for cell in row] for row in csv.reader(lines, delimiter=delimiter))
-                return (dict(zip(header, row, strict=False)) for row in rows if any(row))
-    raise ConfigError(f"{path} has no header with {wanted}.")
+
+    path: Path
+    delimiter: str
+    header: tuple[str, ...]
+    start: int
+
+    @functools.cached_property
+    def names(self) -> list[str]:
+        """The header, with a number for each column whose name is empty or taken."""
+        return [
+            name if name and name not in self.header[:index] else f"{name} {index + 1}".strip()
+            for index, name in enumerate(self.header)
+        ]
+
+    def __iter__(self) -> Iterator[Row]:
+        width = len(self.header)
+        for line, written in self._quoted_rows() if self._is_quoted else self._literal_rows():
+            cells = _trimmed(written)
+            is_comment = len(cells) == 1 and cells[0].startswith("#") and not _FILE_NAME.fullmatch(cells[0])
+            if cells and not is_comment and tuple(cells) != self.header:
+                padded = itertools.chain(cells, itertools.repeat(""))
+                yield Row(line, dict(zip(self.names, padded, strict=False)), max(len(cells) - width, 0))
+
+    def _lines(self) -> Iterator[str]:
+        return itertools.islice(read_lines(self.path), self.start, None)
+
+    def _quoted_rows(self) -> Iterator[tuple[int, list[str]]]:
+        reader = _reader(self._lines(), self.delimiter)
+        return ((self.start + reader.line_num, cells) for cells in reader)
+
+    def _literal_rows(self) -> Iterator[tuple[int, list[str]]]:
+        for number, line in enumerate(self._lines(), self.start + 1):
+            cells = line.split(self.delimiter)
+            if self.delimiter in ",;" or len(_trimmed(cells)) > len(self.header):
+                yield number, split_line(line, self.delimiter)
+            else:
+                # Common Voice has rows that a CSV writer quoted among rows that none did.
+                yield number, [split_line(cell, self.delimiter)[0] if '""' in cell else cell for cell in cells]
+
+    @functools.cached_property
+    def _is_quoted(self) -> bool:
+        """Whether quotes enclose cells, or are part of the text, as they are in most tab-separated files."""
+        above = list(itertools.islice(read_lines(self.path), self.start))
+        shown = self.delimiter in ",;" or (bool(above) and above[-1].startswith('"'))
+        quoted_commas = bare_commas = False
+        taken: list[str] = []
+
+        def lines() -> Iterator[str]:
+            for line in self._lines():
+                taken.append(line)
+                yield line
+
+        try:
+            for cells in _reader(lines(), self.delimiter):
+                written = "".join(taken)
+                if any(map(self._is_own_row, taken[1:])):
+                    return False
+                for index, cell in enumerate(cells if self.delimiter not in ",;" else ()):
+                    if '"' + cell.replace('"', '""') + '"' not in written:
+                        if '"' in cell:
+                            return False
+                        bare_commas |= "," in cell
+                    elif index == 0 or any(mark in cell for mark in ('"', "\n", self.delimiter)):
+                        shown = True
+                    else:
+                        quoted_commas |= "," in cell
+                        bare_commas |= "," not in cell
+                taken.clear()
+        except csv.Error:
+            return False
+        # Excel quotes each cell that has a comma, whatever the delimiter.
+        return shown or (quoted_commas and not bare_commas)
+
+    def _is_own_row(self, line: str) -> bool:
+        """Whether a line within quotes is a row that a stray quote would swallow."""
+        cells = line.split(self.delimiter)
+        if self.delimiter not in ",;":
+            return len(cells) == len(self.header) and bool(line.partition('"')[0].count(self.delimiter))
+        return len(cells) >= len(self.header) and any(
+            map(_FILE_NAME.fullmatch, line.partition('"')[0].split(self.delimiter))
+        )
+
+
+def head(path: Path) -> list[str]:
+    """The lines among which a header is looked for."""
+    return list(itertools.islice(read_lines(path), _HEAD_LINES))
+
+
+def split_line(line: str, delimiter: str) -> list[str]:
+    """One line's cells. Quotes that do not enclose cells properly are text."""
+    try:
+        return next(_reader(iter([line]), delimiter)) or [""]
+    except csv.Error:
+        return line.split(delimiter)
+
+
+def cells_of(line: str, delimiter: str) -> list[str]:
+    """One line's cells, without spaces around them or empty ones at the end."""
+    return _trimmed(split_line(line, delimiter))
+
+
+def find_table(path: Path, lines: Sequence[str], score: Callable[[Sequence[str]], int]) -> Table | None:
+    """The table under the one of a file's first lines that is most like a header, so that titles do no harm.
+
+    ``score`` is given the `column_key` of each cell, and returns 0 for what cannot be the header.
+    """
+    best, found = (0, 0), None
+    for index, line in enumerate(lines):
+        for delimiter in DELIMITERS:
+            cells = cells_of(line, delimiter)
+            rank = (score([column_key(cell) for cell in cells]), len(cells))
+            if rank[0] and rank > best:
+                best, found = rank, Table(path, delimiter, tuple(cells), index + 1)
+    return found
+
+
+def _reader(lines: Iterator[str], delimiter: str) -> Reader:
+    csv.field_size_limit(MAX_LINE_CHARS)
+    # A space that is typed after a closing quote is no fault.
+    tidy = (re.sub(r'(?<=[^"]") +$', "", line) if '" ' in line else line for line in lines)
+    return csv.reader(tidy, delimiter=delimiter, strict=True, skipinitialspace=True)
+
+
+def _trimmed(cells: Sequence[str]) -> list[str]:
+    kept = [cell.strip() for cell in cells]
+    while kept and not kept[-1]:
+        kept.pop()
+    return kept

@@ -9,7 +9,7 @@ import rsasim as rs
 from rsasim.cli.main import main
 from rsasim.notices import forget_notices
 
-os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+os.environ |= {"HF_HUB_DISABLE_TELEMETRY": "1", "HF_UPDATE_DOWNLOAD_COUNTS": "0"}
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -34,6 +34,16 @@ def clips():
 @pytest.fixture(scope="session")
 def clip(clips):
     return clips[0]
+
+
+@pytest.fixture
+def datasets(tmp_path, monkeypatch):
+    """Hugging Face's library, with its cache in the test's folder and no calls to the hub."""
+    import datasets
+
+    monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "hf-cache")
+    monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", True)
+    return datasets
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Small builders that many tests share."""
 
+import io
 import json
 
 import numpy as np
@@ -30,6 +31,17 @@ def read(path):
 
 def rows(path):
     return [json.loads(line) for line in path.read_text("utf-8").splitlines()]
+
+
+def summary(clips):
+    """What a dataset holds, in a form that can be compared."""
+    return [(clip.id, clip.text, dict(clip.meta), clip.spans, clip.audio.tobytes()) for clip in clips]
+
+
+def wav_bytes(samples, rate=RATE):
+    buffer = io.BytesIO()
+    soundfile.write(buffer, samples, rate, format="WAV", subtype="FLOAT")
+    return buffer.getvalue()
 
 
 def write_rows(path, values):

@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rsasim as rs
-from rsasim.audio import encode, read_audio
+from rsasim.audio import encode
+from rsasim.decoding import read_audio
 from rsasim.files import folded, safe_name
 from tests.helpers import hiss, read, write
 

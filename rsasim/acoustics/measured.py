@@ -14,7 +14,8 @@ import numpy as np
 from cachetools import LRUCache, cached
 
 from rsasim.acoustics.space import Space
-from rsasim.audio import Audio, audio_duration_s, read_audio
+from rsasim.audio import Audio
+from rsasim.decoding import audio_duration_s, read_audio
 from rsasim.dsp.decay import measure_rt60_s
 from rsasim.dsp.levels import frame_sums
 from rsasim.errors import ItemError
@@ -110,7 +111,7 @@ def _similar(first_s: float | None, second_s: float | None) -> bool:
 def _prepare(path: Path, _digest: str, sample_rate: int) -> _Response:
     if (duration_s := audio_duration_s(path)) > _LONGEST_S:
         raise ItemError(f"{path} lasts {duration_s:.0f} s, and the limit for an impulse response is {_LONGEST_S:g} s")
-    recorded, _ = read_audio(path, sample_rate, channel=0)
+    recorded, _ = read_audio(path, sample_rate, channels=[0])
     if not recorded.any():
         raise ItemError(f"{path} is digital silence")
     # The rise is kept: starting at the peak itself costs real responses up to 5 dB of treble.

@@ -1,4 +1,4 @@
-"""The commands that work on an earlier run's folder: verify, replay and report."""
+"""The commands that work on an earlier run's folder: verify, replay, export and report."""
 
 from __future__ import annotations
 
@@ -12,7 +12,9 @@ from rsasim.notices import counted
 from rsasim.settings import existing_path
 
 _MOST_PROBLEMS_SHOWN = 50
-_REPLAY_KEYS = ("out", "data", "noise", "space.path", "format", "stems", "workers", "backend", "device", "overwrite")
+_EXPORT_KEYS = ("to", "out", "conditions", "credit", "overwrite")
+_SOURCE_KEYS = ("data", "audio_root", "alignments", "allow_pipes", "noise", "space.path")
+_REPLAY_KEYS = ("out", *_SOURCE_KEYS, "format", "stems", "workers", "backend", "device", "overwrite")
 
 
 def run_verify(arguments: argparse.Namespace) -> int:
@@ -52,6 +54,25 @@ def run_replay(arguments: argparse.Namespace) -> int:
                 "Either the manifest was edited, or this is another kind of processor."
             )
         print("The format, the backend or a package's version differs, which changes the last bits.", file=sys.stderr)
+    return 0
+
+
+def run_export(arguments: argparse.Namespace) -> int:
+    """``rsasim export``."""
+    from rsasim.exports.export import export
+
+    settings: Json = {"to": None, "out": None}
+    words = []
+    for word in arguments.overrides:
+        key, _, text = word.partition("=")
+        if key == "credit":
+            settings[key] = text
+        elif key == "conditions":
+            settings[key] = [name.strip(" '\"") for name in text.strip("[]").split(",")]
+        else:
+            words.append(word)
+    settings |= single_settings(words, _EXPORT_KEYS)
+    print(f"Exported to {export(arguments.folder, **settings)}; README.md there is the dataset card.")
     return 0
 
 

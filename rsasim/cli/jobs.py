@@ -8,7 +8,7 @@ from rsasim.config.experiment import Experiment
 from rsasim.corpus.folder import Corpus
 from rsasim.corpus.generate import Generation
 from rsasim.datasets.dataset import Dataset
-from rsasim.datasets.load import load
+from rsasim.datasets.load import read_dataset
 from rsasim.notices import counted
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 def prepare(experiment: Experiment, dataset: Dataset | None = None) -> Generation | Sweep:
     """Make every check that needs the data, the output folder or the models."""
-    clips = load(experiment.data) if dataset is None else dataset
+    clips = read_dataset(experiment.data, experiment.reading) if dataset is None else dataset
     if not experiment.models:
         return Generation(clips, experiment.conditions, experiment.out, experiment.options)
     from rsasim.runs import Sweep

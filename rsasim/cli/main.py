@@ -20,6 +20,7 @@ _COMMANDS = {
     "report": ("folders", "print a sweep's table and write its report.html again"),
     "verify": ("folders", "measure a corpus's files again, against its manifest"),
     "replay": ("folders", "render a corpus again from the plans in its manifest"),
+    "export": ("folders", "copy a corpus for Hugging Face, Lhotse, Kaldi, NeMo, WebDataset or Praat"),
     "list": ("listing", "show the scenes, spaces, noise classes, models and recipes"),
 }
 _EXAMPLES = """\
@@ -27,10 +28,13 @@ examples:
   rsasim generate data=LibriSpeech/test-clean scene=classroom scene.k=3 mix.snr_db=5 out=corpus
   rsasim sweep data=dev.jsonl scene=classroom,weather scene.k=1,2,4 model=whisper-tiny out=run
   rsasim verify corpus
+  rsasim export corpus to=parquet out=upload
 """
 _SETTINGS = """\
 settings, as Hydra overrides (defaults in brackets):
   data=PATH             a dataset, whose layout is detected [the bundled speech]
+  split=NAME [all]      audio_root=FOLDER  alignments=PATH  downmix=mean|CHANNEL  allow_pipes=false|true
+  columns.ROLE=NAME     the column for audio, id, text, offset, end, duration, words or channel [by common names]
   out=FOLDER            where to write; the same command again resumes
   recipe=NAME|FILE      a YAML file of settings and axes
   scene=NAME            classroom, weather, pastoral, outdoors, custom or none [none]
@@ -56,9 +60,18 @@ _MODELS = """\
 _REPLAY = """\
 settings:
   out=FOLDER            where to write the copy
-  data=PATH  noise=FOLDER  space.path=FOLDER    where the sources are now, if they have moved
-  format=  stems=  workers=  backend=  device=  overwrite=  as for generate
+  data=  audio_root=  alignments=  noise=  space.path=    where the sources are now, if they have moved
+  format=  stems=  workers=  backend=  device=  overwrite=  allow_pipes=    as for generate
 """
+_EXPORT = """\
+settings:
+  to=FORMAT             parquet, audiofolder, webdataset, lhotse, kaldi, nemo, textgrid or ctm
+  out=FOLDER            where to write it, with a dataset card
+  conditions=A,B        the ones to export [all]
+  credit=TEXT           whose the sources are, for the card
+  overwrite=false|true  replace an earlier export in out
+"""
+_EPILOGS = {"replay": _REPLAY, "export": _EXPORT}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -117,9 +130,9 @@ def _parser(command: str) -> argparse.ArgumentParser:
         parser.add_argument("folder", help="the out folder of an earlier run")
     if command == "list":
         parser.add_argument("group", nargs="?", help="only scene, space, classes, model, task or recipe")
-    if module == "experiments" or command == "replay":
+    if module == "experiments" or command in _EPILOGS:
         parser.add_argument("overrides", nargs="*", metavar="key=value", help="see below")
-        parser.epilog = _REPLAY if command == "replay" else _SETTINGS.format(models=_MODELS * (command != "generate"))
+        parser.epilog = _EPILOGS.get(command) or _SETTINGS.format(models=_MODELS * (command != "generate"))
     if module == "experiments":
         parser.add_argument("--cfg", "-c", choices=("job", "hydra", "all"), help="show the config, and do not run")
         parser.add_argument("--resolve", action="store_true", help="with --cfg: fill in Hydra's interpolations too")

@@ -23,7 +23,7 @@ from rsasim.config.experiment import RUN_KEYS, Experiment, build_experiment
 from rsasim.config.overrides import Block, Setting, literal
 from rsasim.corpus.conditions import check_count, name_part
 from rsasim.corpus.folder import WORK
-from rsasim.datasets.load import load
+from rsasim.datasets.load import read_dataset
 from rsasim.errors import RsasimError
 from rsasim.files import folded, json_digest, safe_name
 from rsasim.notices import counted
@@ -55,9 +55,10 @@ def split_into_jobs(blocks: Sequence[Block], composer: Composer, *, with_models:
 
 def launch(jobs: Sequence[Experiment], composer: Composer, for_hydra: Sequence[str]) -> int:
     """Check every job, run them all, and return the exit status."""
-    datasets = {data: load(data) for data in {job.data for job in jobs}}
-    for job in jobs:
-        prepare(job, datasets[job.data])
+    for (data, reading), alike in itertools.groupby(jobs, lambda job: (job.data, job.reading)):
+        dataset = read_dataset(data, reading)
+        for job in alike:
+            prepare(job, dataset)
     logs = Path(str(jobs[0].out)).parent / WORK / "launcher"
     defaults = ["hydra.mode=MULTIRUN", "hydra/job_logging=none", "hydra/hydra_logging=none", "hydra.output_subdir=null"]
     logs.mkdir(parents=True, exist_ok=True)

@@ -12,6 +12,7 @@ from rsasim.config.overrides import Block, Setting
 from rsasim.config.recipes import read_recipe
 from rsasim.corpus.conditions import Condition, check_count, name_conditions
 from rsasim.corpus.options import Options
+from rsasim.datasets.reading import ROLES, Reading
 from rsasim.errors import ConfigError, suggest
 from rsasim.evaluation.transcription import Transcription
 from rsasim.files import Json, json_line
@@ -25,7 +26,9 @@ from rsasim.stages.mix import Mix
 from rsasim.stages.scene import SPACES, Scene
 
 OPTION_KEYS = tuple(name for name in setting_names(Options) if name not in ("progress", "command"))
-RUN_KEYS = ("data", "out", *OPTION_KEYS, "task", *(f"task.{name}" for name in setting_names(Transcription)))
+_READING_KEYS = tuple(name for name in setting_names(Reading) if name != "columns")
+_DATA_KEYS = ("data", *_READING_KEYS, *(f"columns.{role}" for role in ROLES))
+RUN_KEYS = (*_DATA_KEYS, "out", *OPTION_KEYS, "task", *(f"task.{name}" for name in setting_names(Transcription)))
 _NOISE_KEYS = ("noise", "scene.classes", "scene.k", *(f"mix.{name}" for name in setting_names(Mix)))
 _SPACE_KEYS = {kind: [f"space.{name}" for name in setting_names(space)] for kind, space in SPACES.items()}
 _CONDITION_KEYS = ("scene", "space", "scene.tail_s", *_NOISE_KEYS, *itertools.chain(*_SPACE_KEYS.values()))
@@ -42,6 +45,7 @@ class Experiment:
     """
 
     data: str | None
+    reading: Reading
     out: str | None
     options: Options
     conditions: list[Condition]
@@ -89,6 +93,7 @@ def build_experiment(blocks: Sequence[Block], composer: Composer, *, with_models
     choice("task.kind", task.pop("kind", None), [Transcription.name])
     return Experiment(
         config["data"],
+        Reading.checked(**{key: config[key] for key in (*_READING_KEYS, "columns")}),
         config["out"],
         Options(**{key: config[key] for key in OPTION_KEYS}),
         conditions,
@@ -138,7 +143,7 @@ def _param(key: str, chosen: Json, config: Json) -> Any:
 def _configure(composer: Composer, chosen: Json) -> tuple[Json, set[str]]:
     """The config with the chosen values that apply to it, and every key that does."""
     config = composer.compose({group: chosen[group] or "none" for group in GROUPS if group in chosen})
-    for key in config.keys() - {*RUN_KEYS, *GROUPS, "noise", "mix"}:
+    for key in config.keys() - {*RUN_KEYS, *GROUPS, "noise", "mix", "columns"}:
         raise ConfigError(f"A config file sets {key}, which is not a setting. {suggest(key, RUN_KEYS)}")
     applying = {*RUN_KEYS, *GROUPS, *_SPACE_KEYS.get(config["space"].get("kind"), ())}
     applying.update(f"model.{name}" for name in model_settings(config["model"].get("kind")))

@@ -13,11 +13,13 @@ from hydra.core.override_parser.types import QuotedString
 from hydra.errors import HydraException
 
 from rsasim.corpus.conditions import MAX_CONDITIONS
+from rsasim.datasets.reading import ROLES
 from rsasim.errors import ConfigError
 
-PATH_KEYS = frozenset({"data", "out", "noise", "space.path", "model.path", "recipe"})
+PATH_KEYS = frozenset({"data", "audio_root", "alignments", "out", "noise", "space.path", "model.path", "recipe"})
 # Hydra would turn a folder called 19_198 into a number, and refuses spaces, "=" and most scripts.
-TEXT_KEYS = PATH_KEYS | {"scene", "space", "model", "task", "model.function", "model.language"}
+TEXT_KEYS = PATH_KEYS | {f"columns.{role}" for role in ROLES}
+TEXT_KEYS |= {"split", "scene", "space", "model", "task", "model.function", "model.language"}
 
 
 class Setting(NamedTuple):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from rsasim.files import read_text
 
 _MAX_DEPTH = 6
 _MAX_NODES = 100_000
-_FLAGS = ("stems", "overwrite")
+_FLAGS = ("stems", "overwrite", "allow_pipes")
 
 
 def read_recipe(name: object, folders: Sequence[Path]) -> list[Block]:
@@ -26,7 +27,7 @@ def read_recipe(name: object, folders: Sequence[Path]) -> list[Block]:
         raise ConfigError(f"recipe={name} is neither a file nor a known recipe. {suggest(name, sorted(known))}")
     try:
         # Nodes, because YAML's own typing would make a number of a folder called 19_198 and false of the language no.
-        root = yaml.compose(read_text(path), yaml.SafeLoader)
+        root = yaml.compose(re.sub(r"(?<=[:-])\xa0", " ", read_text(path)), yaml.SafeLoader)
         if root is None:
             raise ConfigError("it is empty.")
         _check_size(root, 0, [0])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import filelock
@@ -23,8 +23,8 @@ RESULTS = ("scores.jsonl", "scores.csv", "report.html")
 _CLUTTER = frozenset({WORK, ".DS_Store", "Thumbs.db", "desktop.ini", "lost+found"})
 
 
-def output_path(out: object) -> Path:
-    """``out`` as an absolute path, provided that it is new, empty or rsasim's own."""
+def output_path(out: object, is_own: Callable[[Path], object] = read_record) -> Path:
+    """``out`` as an absolute path, provided that it is new, empty or one that ``is_own`` recognises."""
     if out is None:
         raise ConfigError("No output folder was given. Add out=FOLDER.")
     folder = absolute_path("out", out)
@@ -35,7 +35,7 @@ def output_path(out: object) -> Path:
     except OSError as error:
         raise ConfigError(f"out={out} cannot be a folder here: {error.strerror}. Choose another path.") from error
     others = [name for name in names if name not in _CLUTTER and not name.endswith(PARTIAL_SUFFIX)]
-    if others and read_record(folder) is None:
+    if others and not is_own(folder):
         raise ConfigError(f"out={out} holds other files, such as {others[0]}. Choose a new or empty folder.")
     return folder
 

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import collections
-from collections.abc import Iterable, Iterator, Sequence
+import itertools
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
-from rsasim.clip import Clip
 from rsasim.corpus.conditions import Condition, Conditions, as_conditions
 from rsasim.corpus.folder import Corpus, claimed, output_path
 from rsasim.corpus.options import Options
 from rsasim.corpus.record import assets_of, describe_conditions, new_record, read_record
 from rsasim.corpus.store import fill
 from rsasim.corpus.worker import Renderer, Task
-from rsasim.datasets.dataset import Dataset, as_dataset, items_of, sample
-from rsasim.datasets.items import FileItem
+from rsasim.datasets.dataset import Dataset, items_of, origin_of, sample
+from rsasim.datasets.memory import as_dataset
 from rsasim.dsp.backend import Backend
 from rsasim.errors import ConfigError
 from rsasim.files import Json, folded, safe_name, short_digest
@@ -23,7 +23,7 @@ from rsasim.settings import PathLike
 
 
 def generate(
-    clips: Iterable[Clip],
+    clips: Any,
     conditions: Conditions,
     *,
     out: PathLike,
@@ -42,7 +42,7 @@ def generate(
     """Write every clip under every condition, with a manifest. The same call again resumes.
 
     Args:
-        clips: A dataset from `load`, or any clips with distinct ids.
+        clips: A dataset from `load`, or anything else that `wrap` takes. Ids must be distinct.
         conditions: A `Pipeline`, a dict of pipelines by name, or the result of `grid`.
         out: A new or empty folder, or one that rsasim wrote.
         seed: With an item's id, it decides every random draw.
@@ -80,15 +80,16 @@ def generate(
 class Generation:
     """A corpus that has been checked and can be made. Nothing is written before `run` or `fill`."""
 
-    def __init__(self, clips: Iterable[Clip], conditions: Sequence[Condition], out: object, options: Options) -> None:
-        self._whole = as_dataset(clips, options.sample_rate)
-        self.dataset = sample(self._whole, options.limit)
+    def __init__(self, clips: Any, conditions: Sequence[Condition], out: object, options: Options) -> None:
+        whole = as_dataset(clips, options.sample_rate)
+        self.dataset = sample(whole, options.limit)
         self.conditions = conditions
         self.options = options
         self.folder = output_path(out)
         self.backend = backend_for(self.folder, options)
         if not self.dataset:
             raise ConfigError("There are no clips to render.")
+        self._clashing = _clashing(whole.ids)
         self._described = describe_conditions(conditions)
         check_apart(self.folder, self.dataset, self._described)
 
@@ -101,12 +102,17 @@ class Generation:
         """Fill a folder that the caller has claimed."""
         forget_notices()
         options, rate = self.options, self.dataset.sample_rate
-        config: Json = {"data": self.dataset.path, "seed": options.seed, "limit": options.limit, "sample_rate": rate}
+        config: Json = {
+            **describe_data(self.dataset),
+            "seed": options.seed,
+            "limit": options.limit,
+            "sample_rate": rate,
+        }
         config |= {"format": options.format, "stems": options.stems}
         record = new_record(config, self._described, self.backend, options.command)
         conditions = {condition.name: condition for condition in self.conditions}
         renderer = Renderer(self.folder, conditions, options.seed, rate, options.format, options.stems, self.backend)
-        return fill(renderer, record, _tasks(self.dataset, self._whole), set(self.dataset.ids), options)
+        return fill(renderer, record, _tasks(self.dataset, self._clashing), set(self.dataset.ids), options)
 
 
 def backend_for(folder: Path, options: Options) -> Backend:
@@ -115,9 +121,16 @@ def backend_for(folder: Path, options: Options) -> Backend:
     return Backend.choose(record["backend"] if record else options.backend, options.device)
 
 
+def describe_data(dataset: Dataset) -> Json:
+    """Where the speech came from and how it was read, for ``run.json``."""
+    origin = origin_of(dataset)
+    return {"data": dataset.path, "layout": origin and origin.layout, "reading": origin and origin.reading.describe()}
+
+
 def check_apart(folder: Path, dataset: Dataset, described: Sequence[Json]) -> None:
     """Refuse inputs that lie in the output folder, where this run could replace them."""
-    speech = {str(Path(item.path).parent) for item in items_of(dataset) if isinstance(item, FileItem) and item.path}
+    origin = origin_of(dataset)
+    speech = origin.inputs if origin else frozenset()
     assets = {asset["path"] for setting in ("noise", "space") for asset in assets_of(described, setting)}
     real = folder.resolve()
     for path in sorted(speech | assets):
@@ -125,11 +138,13 @@ def check_apart(folder: Path, dataset: Dataset, described: Sequence[Json]) -> No
             raise ConfigError(f"The input {path} lies inside out={folder}. Choose another out.")
 
 
-def _tasks(dataset: Dataset, whole: Dataset) -> Iterator[Task]:
-    # Clashes are looked for before the limit, so that an item's file name does not depend on it.
-    counts = collections.Counter(folded(safe_name(id)) for id in whole.ids)
-    clashing = {name for name, count in counts.items() if count > 1}
-    del counts
+def _clashing(ids: Sequence[str]) -> set[str]:
+    """The file names that ids would share. They are found before the limit, so that no name depends on it."""
+    names = sorted(folded(safe_name(id)) for id in ids)
+    return {name for name, following in itertools.pairwise(names) if name == following}
+
+
+def _tasks(dataset: Dataset, clashing: set[str]) -> Iterator[Task]:
     for item in items_of(dataset):
         name = safe_name(item.id)
         yield Task(item, f"{name}~{short_digest(item.id)}" if folded(name) in clashing else name)

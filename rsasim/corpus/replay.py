@@ -4,20 +4,22 @@ from __future__ import annotations
 
 import copy
 import os
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from rsasim.clip import Clip
 from rsasim.corpus.conditions import Condition
 from rsasim.corpus.folder import Corpus, RowsBySource, claimed, inside, output_path, record_of
-from rsasim.corpus.generate import backend_for, check_apart
+from rsasim.corpus.generate import backend_for, check_apart, describe_data
 from rsasim.corpus.options import Options
 from rsasim.corpus.record import assets_of, new_record
 from rsasim.corpus.store import fill
 from rsasim.corpus.worker import Renderer, Task
-from rsasim.datasets.dataset import Dataset, as_dataset, items_of
-from rsasim.datasets.load import load
+from rsasim.datasets.dataset import Dataset, items_of
+from rsasim.datasets.items import Item
+from rsasim.datasets.load import BUNDLED, read_dataset
+from rsasim.datasets.memory import as_dataset
+from rsasim.datasets.reading import Reading
 from rsasim.errors import ConfigError
 from rsasim.files import Json
 from rsasim.notices import counted, forget_notices
@@ -47,7 +49,10 @@ def replay(
     corpus: Corpus | PathLike,
     *,
     out: PathLike,
-    data: Iterable[Clip] | PathLike | None = None,
+    data: Any = None,
+    audio_root: PathLike | None = None,
+    alignments: PathLike | None = None,
+    allow_pipes: bool = False,
     noise: PathLike | None = None,
     space_path: PathLike | None = None,
     format: str | None = None,
@@ -60,8 +65,8 @@ def replay(
 ) -> Replay:
     """Make a corpus again from ``run.json``, the manifest and the sources. Its own audio is not needed.
 
-    ``data``, ``noise`` and ``space_path`` say where the sources are now, if they have moved. ``format`` and ``stems``
-    default to the original's. The other arguments are as for `generate`.
+    ``data``, ``audio_root``, ``alignments``, ``noise`` and ``space_path`` say where the sources are now, if they have
+    moved. ``format`` and ``stems`` default to the original's. The other arguments are as for `load` and `generate`.
     """
     forget_notices()
     original = corpus if isinstance(corpus, Corpus) else Corpus(corpus)
@@ -89,30 +94,30 @@ def replay(
         stages = {name: rebuild_stage(name, s["renderer"], s["settings"]) for name, s in entry["stages"].items()}
         conditions[entry["name"]] = Condition(entry["name"], Pipeline(**stages), entry["params"])
 
-    dataset = _source(data, config)
+    dataset = _source(data, config, audio_root=audio_root, alignments=alignments, allow_pipes=allow_pipes)
     check_apart(folder, dataset, described)
     rows = RowsBySource(original)
-    items = {item.id: item for item in items_of(dataset) if item.id in rows.offsets}
-    if absent := rows.offsets.keys() - items.keys():
+    if absent := rows.offsets.keys() - dataset.ids:
         raise ConfigError(
             f"{dataset.path or 'data'} lacks {counted(len(absent), 'item')} of the corpus, such as {min(absent)}. "
             "Name the original dataset with data=."
         )
 
-    def task(id: str) -> Task:
-        recorded = rows[id]
+    def task(item: Item) -> Task:
+        recorded = rows[item.id]
         for name in recorded.keys() - conditions.keys():
             raise ConfigError(f"The manifest has the condition {name}, which run.json lacks. Restore them.")
-        return Task(items[id], inside(folder, next(iter(recorded.values()))["audio_filepath"]).stem, recorded=recorded)
+        return Task(item, inside(folder, next(iter(recorded.values()))["audio_filepath"]).stem, recorded=recorded)
 
     chosen = backend_for(original.path, options)
-    record = new_record({**config, "data": dataset.path}, described, chosen, stored.get("command"))
+    record = new_record(config | describe_data(dataset), described, chosen, stored.get("command"))
     renderer = Renderer(
         folder, conditions, config["seed"], config["sample_rate"], options.format, options.stems, chosen
     )
     skips = original.skipped
     with claimed(folder):
-        made = fill(renderer, record, map(task, items), {*items, *(s["source_id"] for s in skips)}, options, skips)
+        tasks = (task(item) for item in items_of(dataset) if item.id in rows.offsets)
+        made = fill(renderer, record, tasks, {*rows.offsets, *(s["source_id"] for s in skips)}, options, skips)
     digests = {row["id"]: row["sha256"] for row in original}
     same_setup = all(record["config"][key] == stored["config"][key] for key in ("format", "backend", "device"))
     return Replay(
@@ -123,14 +128,20 @@ def replay(
     )
 
 
-def _source(data: Iterable[Clip] | PathLike | None, config: Json) -> Dataset:
-    if data is not None:
-        return load(data) if isinstance(data, (str, os.PathLike)) else as_dataset(data)
-    if config["data"] is None:
-        raise ConfigError("The corpus was made from clips in memory. Pass the same clips as data=.")
-    if not Path(config["data"]).exists():
-        raise ConfigError(f"The speech was read from {config['data']}, which is gone. Say where it is now with data=.")
-    return load(config["data"])
+def _source(data: Any, config: Json, **given: Any) -> Dataset:
+    if data is not None and not isinstance(data, (str, os.PathLike)):
+        return as_dataset(data, config["sample_rate"])
+    if data is None and config.get("layout") != BUNDLED:
+        if config["data"] is None:
+            raise ConfigError("The corpus was made from clips in memory. Pass the same clips as data=.")
+        if not Path(config["data"]).exists():
+            raise ConfigError(
+                f"The speech was read from {config['data']}, which is gone. Say where it is now with data=."
+            )
+        data = config["data"]
+    # Only the caller can allow commands to run, whatever run.json says.
+    stored = {key: value for key, value in (config.get("reading") or {}).items() if key in Reading().describe()}
+    return read_dataset(data, Reading.checked(**stored | {key: value for key, value in given.items() if value}))
 
 
 def _relocate(conditions: list[Json], setting: str, key: str, path: PathLike | None) -> None:

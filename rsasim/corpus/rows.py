@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rsasim.audio import FORMATS, PCM_SCALE, Audio, encode, peak, quantise
 from rsasim.clip import Clip
@@ -19,6 +20,7 @@ from rsasim.errors import ItemError
 from rsasim.files import Json, replacing
 
 SNR_TOLERANCE_DB = 0.05
+_BLOCK = 1 << 18
 _STEMS = ("speech", "noise", "rir")
 _ALWAYS_MEASURED = ("snr_db", "speech_band_snr_db", "rt60_s")
 # Rounding adds a twelfth of a step squared to each of the two signals that the noise stem is the difference of.
@@ -33,16 +35,11 @@ def write_clip(
     clip, measured = _within_full_scale(clip)
     rate = clip.sample_rate
     parts: dict[str, Any] = {"speech": clip.audio, **{key: clip.stems[key] for key in _STEMS if key in clip.stems}}
-    samples: Any = clip.audio
     if format != "float":
-        samples = quantise(clip.audio)
-        if not samples.any() and clip.audio.any():
+        if 0 < peak(clip.audio) * PCM_SCALE <= 0.5:
             raise ItemError("the audio is too quiet for 16 bits; set format=float")
-        faint = "noise" in parts and min(power(parts["noise"]), power(parts["speech"])) < _SAFE_POWER
-        if stems or faint:
-            parts |= _quantised_stems(parts["speech"], parts.get("noise"))
-        if faint:
-            measured["snr_db"] = _stored_snr_db(clip, parts["speech"], parts["noise"])
+        if "noise" in parts and min(power(parts["noise"]), power(parts["speech"])) < _SAFE_POWER:
+            measured["snr_db"] = _stored_snr_db(clip, *(_quantised(parts, stem) for stem in ("speech", "noise")))
 
     def write(relative: str, values: Any, kind: str) -> tuple[str, str]:
         content = encode(values, rate, kind)
@@ -52,10 +49,14 @@ def write_clip(
             stream.write(content)
         return f"{relative}{FORMATS[kind]}", hashlib.sha256(content).hexdigest()
 
-    audio_path, digest = write(f"audio/{condition.name}/{name}", samples, format)
+    audio_path, digest = write(
+        f"audio/{condition.name}/{name}", clip.audio if format == "float" else quantise(clip.audio), format
+    )
     written: dict[str, tuple[str | None, str | None]] = dict.fromkeys(_STEMS, (None, None))
-    for stem, values in parts.items() if stems else ():
-        written[stem] = write(f"stems/{condition.name}/{name}.{stem}", values, "float" if stem == "rir" else format)
+    for stem in parts if stems else ():
+        kind = "float" if stem == "rir" else format
+        relative = f"stems/{condition.name}/{name}.{stem}"
+        written[stem] = write(relative, parts[stem] if kind == "float" else _quantised(parts, stem), kind)
     words = [{"text": w.text, "start": w.start / rate, "end": w.end / rate, "kind": w.kind} for w in clip.words]
     return {
         "id": f"{condition.name}/{clip.id}",
@@ -89,12 +90,15 @@ def _within_full_scale(clip: Clip) -> tuple[Clip, Json]:
     return dataclasses.replace(clip, audio=clip.audio * gain, stems=stems), measured
 
 
-def _quantised_stems(speech: Audio, noise: Audio | None) -> dict[str, Any]:
-    """16-bit stems whose sum is exactly the 16-bit mixture."""
-    stems = {"speech": quantise(speech)}
-    if noise is not None:
-        stems["noise"] = quantise(speech + noise) - stems["speech"]
-    return stems
+def _quantised(parts: dict[str, Audio], stem: str) -> NDArray[np.int16]:
+    """A stem in 16 bits. The two add up to exactly the 16-bit mixture."""
+    if stem == "speech":
+        return quantise(parts["speech"])
+    noise = np.empty(len(parts["noise"]), np.int16)
+    for start in range(0, len(noise), _BLOCK):
+        speech, other = (parts[name][start : start + _BLOCK] for name in ("speech", "noise"))
+        noise[start : start + _BLOCK] = quantise(speech + other) - quantise(speech)
+    return noise
 
 
 def _stored_snr_db(clip: Clip, speech: Any, noise: Any) -> float:

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from rsasim.acoustics.room import RT60_TOLERANCE
-from rsasim.audio import PCM_SCALE, Audio, peak, read_audio
+from rsasim.audio import PCM_SCALE, Audio, peak
 from rsasim.corpus.folder import Corpus, files_of, inside, record_of
 from rsasim.corpus.rows import SNR_TOLERANCE_DB
+from rsasim.decoding import read_audio
 from rsasim.dsp.decay import measure_rt60_s
 from rsasim.dsp.levels import measure_snr_db, speech_activity, speech_band_advantage_db, speech_reference
 from rsasim.dsp.mixing import CEILING

@@ -1,38 +1,68 @@
-"""The lazy sequence of clips that `load` returns, and the rules for its ids."""
+"""The lazy sequence of clips that `load` returns."""
 
 from __future__ import annotations
 
-import collections
+import contextlib
+import dataclasses
 import heapq
-from collections.abc import Iterable, Sequence
-from pathlib import Path, PurePath
+import operator
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import overload
 
 from rsasim.audio import MAX_SAMPLE_RATE, MIN_SAMPLE_RATE
 from rsasim.clip import Clip
-from rsasim.datasets.items import ClipItem, FileItem, Item
-from rsasim.errors import ConfigError, ItemError
+from rsasim.datasets.items import Item
+from rsasim.datasets.listing import Choice, Items
+from rsasim.datasets.reading import Reading
+from rsasim.errors import ItemError
 from rsasim.keys import Key
 from rsasim.notices import counted
 from rsasim.settings import integer
 
+DEFAULT_RATE = 16000
 
-class Dataset(Sequence[Clip]):
-    """Clips that are decoded when they are indexed.
+
+@dataclasses.dataclass(frozen=True)
+class Origin:
+    """Where a dataset was read from, and how.
 
     Attributes:
-        path: Where they were read from; None for clips that were made in memory.
+        inputs: Every folder or file that it takes anything from.
     """
 
-    def __init__(self, items: Sequence[Item], sample_rate: int, path: Path | None = None) -> None:
-        self._items = items
-        self.sample_rate = integer("sample_rate", sample_rate, MIN_SAMPLE_RATE, MAX_SAMPLE_RATE)
-        self.path = path
+    path: Path
+    layout: str
+    reading: Reading
+    inputs: frozenset[str]
+
+
+class Dataset(Sequence[Clip]):
+    """Clips that are decoded when they are indexed."""
+
+    def __init__(self, items: Items, sample_rate: int | None, origin: Origin | None = None) -> None:
+        self._items, self._origin = items, origin
+        self._rate = (
+            None if sample_rate is None else integer("sample_rate", sample_rate, MIN_SAMPLE_RATE, MAX_SAMPLE_RATE)
+        )
 
     @property
     def ids(self) -> list[str]:
-        """Each clip's id, without decoding any."""
-        return [item.id for item in self._items]
+        """Each clip's id."""
+        return list(self._items.ids)
+
+    @property
+    def path(self) -> Path | None:
+        """Where the clips were read from; None if they were given in memory."""
+        return self._origin.path if self._origin else None
+
+    @property
+    def sample_rate(self) -> int:
+        """The rate of every clip: the one asked for, or else that of the first."""
+        if self._rate is None:
+            rates = (_own_rate(item) for item in items_of(self))
+            self._rate = next(filter(None, rates), DEFAULT_RATE)
+        return self._rate
 
     def __len__(self) -> int:
         return len(self._items)
@@ -43,8 +73,8 @@ class Dataset(Sequence[Clip]):
     def __getitem__(self, index: slice) -> Dataset: ...
     def __getitem__(self, index: int | slice) -> Clip | Dataset:
         if isinstance(index, slice):
-            return Dataset(self._items[index], self.sample_rate, self.path)
-        item = self._items[index]
+            return Dataset(Choice(self._items, range(len(self))[index]), self.sample_rate, self._origin)
+        item = self._items[range(len(self))[operator.index(index)]]
         try:
             return item.load(self.sample_rate)
         except ItemError as error:
@@ -54,63 +84,31 @@ class Dataset(Sequence[Clip]):
         return f"<Dataset of {counted(len(self), 'clip')} at {self.sample_rate} Hz from {self.path or 'memory'}>"
 
 
-def items_of(dataset: Dataset) -> Sequence[Item]:
+def items_of(dataset: Dataset) -> Iterator[Item]:
     """A dataset's items, for code that decodes them elsewhere."""
-    return dataset._items
+    return (dataset._items[index] for index in range(len(dataset)))
 
 
-def as_dataset(clips: Iterable[Clip], sample_rate: int | None = None) -> Dataset:
-    """Any clips as a dataset with distinct ids, at the given rate or else their own."""
-    if isinstance(clips, Dataset):
-        return clips if sample_rate is None else Dataset(items_of(clips), sample_rate, clips.path)
-    if isinstance(clips, (str, PurePath)):
-        raise ConfigError(f"Expected clips, not a path. Pass rsasim.load({str(clips)!r}).")
-    held = [clips] if isinstance(clips, Clip) else list(clips)
-    if not held or not all(isinstance(clip, Clip) for clip in held):
-        raise ConfigError("Expected one or more clips, from rsasim.load(path) or Clip.from_array(audio, rate, id=...).")
-    items = [ClipItem(clip) for clip in held]
-    check_distinct(items, "The list of clips")
-    return Dataset(items, held[0].sample_rate if sample_rate is None else sample_rate)
+def origin_of(dataset: Dataset) -> Origin | None:
+    """Where a dataset was read from; None if it was given in memory."""
+    return dataset._origin
+
+
+def at_rate(dataset: Dataset, sample_rate: int) -> Dataset:
+    """The same items, decoded at another rate."""
+    return Dataset(dataset._items, sample_rate, dataset._origin)
 
 
 def sample(dataset: Dataset, limit: int | None) -> Dataset:
     """The first ``limit`` items in the order of their ids' hashes: a fixed sample, within every larger one."""
     if limit is None:
         return dataset
-    items = items_of(dataset)
-    chosen = heapq.nsmallest(integer("limit", limit, 1), range(len(items)), key=lambda i: Key(items[i].id).seed())
-    return Dataset([items[index] for index in sorted(chosen)], dataset.sample_rate, dataset.path)
+    ids = dataset._items.ids
+    chosen = heapq.nsmallest(integer("limit", limit, 1), range(len(ids)), key=lambda index: Key(ids[index]).seed())
+    return Dataset(Choice(dataset._items, sorted(chosen)), dataset.sample_rate, dataset._origin)
 
 
-def name_items(items: Sequence[FileItem]) -> None:
-    """Name each item that has no id after its file's stem. Only names that collide are made longer."""
-    unnamed = [item for item in items if not item.id]
-    for item in unnamed:
-        item.id = PurePath(item.path).stem
-    counts = collections.Counter(item.id for item in items)
-    groups = collections.defaultdict(list)
-    for item in unnamed:
-        if counts[item.id] > 1:
-            groups[item.id].append(item)
-    for group in groups.values():
-        for item, name in zip(group, _told_apart([PurePath(item.path) for item in group]), strict=True):
-            item.id = name
-
-
-def _told_apart(paths: Sequence[PurePath]) -> list[str]:
-    """Files with one stem, named with as few folders as will do, and with their suffixes if no folder will."""
-    siblings = collections.Counter(path.parent for path in paths)
-    ends = [(*path.parts[1:-1], path.name if siblings[path.parent] > 1 else path.stem) for path in paths]
-    for depth in range(1 if len(paths) > 1 and len(siblings) == 1 else 2, max(map(len, ends)) + 1):
-        names = ["/".join(parts[-depth:]) for parts in ends]
-        if len(set(names)) == len(set(ends)):
-            return names
-    return ["/".join(parts) for parts in ends]
-
-
-def check_distinct(items: Iterable[Item], source: str) -> None:
-    """Refuse ids that occur twice: an id keys an item's random draws and names its files."""
-    repeated = [id for id, count in collections.Counter(item.id for item in items).items() if count > 1]
-    if repeated:
-        shown = ", ".join(repeated[:5]) + (", ..." if len(repeated) > 5 else "")
-        raise ConfigError(f"{source} has {counted(len(repeated), 'duplicate id')}: {shown}. Give each item its own id.")
+def _own_rate(item: Item) -> int | None:
+    with contextlib.suppress(ItemError):
+        return item.load(None).sample_rate
+    return None

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import dataclasses
 import hashlib
-from collections.abc import Mapping
-from pathlib import Path
+import os
+from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
-from rsasim.audio import read_audio, resample
+from rsasim.audio import MAX_SAMPLE_RATE, MIN_SAMPLE_RATE, resample
 from rsasim.clip import Clip
-from rsasim.datasets.words import Word, spans_for
+from rsasim.datasets.sources import AudioFile, Part, Source
+from rsasim.datasets.textgrid import read_word_tiers
+from rsasim.datasets.words import Word, fitted, spans_for
 from rsasim.errors import ItemError
-from rsasim.files import file_digest, json_digest
+from rsasim.files import json_digest
+from rsasim.notices import notice
 
 _ROUNDING_S = 0.1
+_LISTED_ROUNDING_S = 1.0
 
 
 class Item(Protocol):
@@ -26,49 +30,111 @@ class Item(Protocol):
     @property
     def text(self) -> str | None: ...
 
-    def load(self, sample_rate: int) -> Clip:
-        """Decode it, or raise `ItemError` with the reason."""
+    def load(self, sample_rate: int | None) -> Clip:
+        """Decode it at a rate or else its own, or raise `ItemError` with the reason."""
 
     def digest(self) -> str:
         """A digest of the audio and everything said about it, which changes if they do."""
 
 
 @dataclasses.dataclass(slots=True)
-class FileItem:
-    """An audio file, or a part of one.
+class Utterance:
+    """A source of audio or a part of one, with what its dataset says about it.
 
     Attributes:
-        id: Empty until `name_items` gives it one, if the dataset has none of its own.
+        id: Empty if the dataset has none of its own, until a `Listing` makes one of ``name``.
+        name: The path that an id would be made of.
+        recording: What the dataset calls the whole source, under which word times may be filed.
+        tiers: The word times that may be this utterance's, in seconds from its start.
+        textgrid: A file of word times, which is read when they are needed.
+        textgrid_is_own: Whether those run from this utterance's start, and not from its source's.
+        listed_s: A length without an offset, as NeMo has it. It is often rounded, so it cuts only much longer audio.
         problem: Why the item cannot be used, if that was plain from its listing. It is raised on loading, so that
             the item is skipped with its reason like any other.
     """
 
-    id: str
-    path: str
-    text: str | None = None
+    id: str = ""
+    name: str = ""
+    source: Source | None = None
+    part: Part = Part()  # noqa: RUF009 - a tuple
+    transcript: str | None = None
     meta: Mapping[str, Any] = dataclasses.field(default_factory=dict)
-    words: tuple[Word, ...] = ()
-    offset_s: float = 0.0
-    duration_s: float | None = None
+    recording: str | None = None
+    tiers: tuple[tuple[Word, ...], ...] = ()
+    textgrid: str | None = None
+    textgrid_is_own: bool = False
+    listed_s: float | None = None
     problem: str | None = None
 
-    def load(self, sample_rate: int) -> Clip:
-        if self.problem:
-            raise ItemError(self.problem)
-        audio, _ = read_audio(Path(self.path), sample_rate, offset_s=self.offset_s, duration_s=self.duration_s)
-        if (lacking_s := (self.duration_s or 0) - len(audio) / sample_rate) > _ROUNDING_S:
-            raise ItemError(f"{self.path} ends {lacking_s:.3g} s early for the offset and duration given")
-        spans = spans_for(self.text, self.words, len(audio), sample_rate)
-        return Clip(self.id, audio, sample_rate, spans, meta=dict(self.meta))
+    @property
+    def text(self) -> str | None:
+        if self.transcript is not None:
+            return self.transcript
+        text, words = self._said()
+        return " ".join(word.text for word in words) if words else text
+
+    def load(self, sample_rate: int | None) -> Clip:
+        audio, rate = self._source().read(sample_rate, self.part)
+        if not MIN_SAMPLE_RATE <= rate <= MAX_SAMPLE_RATE:
+            return self.load(min(max(rate, MIN_SAMPLE_RATE), MAX_SAMPLE_RATE))
+        if (lacking_s := (self.part.duration_s or 0) - len(audio) / rate) > _ROUNDING_S:
+            raise ItemError(
+                f"{self.name or 'the audio'} ends {lacking_s:.3g} s early for the offset and duration given; "
+                "if they refer to a recording that it was cut from, set columns.offset=none"
+            )
+        if self.listed_s and len(audio) / rate > self.listed_s + _LISTED_ROUNDING_S:
+            notice("Some audio is longer than its duration says, and is cut to that. columns.duration=none keeps all.")
+            audio = audio[: round(self.listed_s * rate)].copy()
+        return Clip(self.id, audio, rate, spans_for(*self._said(), len(audio), rate), meta=dict(self.meta))
 
     def digest(self) -> str:
-        if self.problem:
-            raise ItemError(self.problem)
-        try:
-            audio = file_digest(Path(self.path))
-        except OSError as error:
-            raise ItemError(f"cannot read {self.path}: {error.strerror}") from error
-        return json_digest([audio, self.offset_s, self.duration_s, self.text, self.words, self.meta])
+        return json_digest([self._source().digest(self.part), self.part, self.listed_s, self._said(), self.meta])
+
+    def _source(self) -> Source:
+        if self.problem or self.source is None:
+            raise ItemError(self.problem or "it has no audio")
+        return self.source
+
+    def _said(self) -> tuple[str | None, tuple[Word, ...]]:
+        """The transcript, and the word times that fit it."""
+        tiers = self.tiers
+        if path := self.textgrid or (None if tiers else self._textgrid_beside()):
+            try:
+                tiers = tuple(
+                    within(tier, Part() if self.textgrid_is_own else self.part) for tier in read_word_tiers(path)
+                )
+            except ItemError as error:
+                notice(f"Word times are left out: {error}.")
+        # Speakers may have a tier each.
+        together = sorted((word for tier in tiers for word in tier), key=lambda word: word.start_s)
+        text = self.transcript
+        if text is None and any(" " in word.text for word in together):
+            return " ".join(word.text for word in together), ()
+        for tier in (together, *tiers) if len(tiers) > 1 else tiers:
+            if words := fitted(tier, text):
+                # A tier of whole sentences says nothing about words.
+                return text, () if path and sum(" " in word.text for word in words) > len(words) / 2 else words
+        if together:
+            notice("Some word times do not spell their transcript, and are left out. The transcript is kept.")
+        return text, ()
+
+    def _textgrid_beside(self) -> str | None:
+        if not isinstance(self.source, AudioFile):
+            return None
+        stem = os.path.splitext(self.source.found())[0]  # noqa: PTH122
+        return next(filter(os.path.isfile, (f"{stem}.TextGrid", f"{stem}.textgrid")), None)
+
+
+def within(words: Sequence[Word], part: Part) -> tuple[Word, ...]:
+    """The words of a recording whose middle lies in a part of it, timed from that part's start."""
+    if not part.offset_s and part.duration_s is None:
+        return tuple(words)
+    start_s, length_s = part.offset_s, float("inf") if part.duration_s is None else part.duration_s
+    return tuple(
+        word._replace(start_s=max(word.start_s - start_s, 0), end_s=min(word.end_s - start_s, length_s))
+        for word in words
+        if 0 <= (word.start_s + word.end_s) / 2 - start_s < length_s
+    )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -85,16 +151,17 @@ class ClipItem:
     def text(self) -> str | None:
         return self.clip.text
 
-    def load(self, sample_rate: int) -> Clip:
+    def load(self, sample_rate: int | None) -> Clip:
         clip = self.clip
-        audio = resample(clip.audio, clip.sample_rate, sample_rate)
+        rate = sample_rate or clip.sample_rate
+        audio = resample(clip.audio, clip.sample_rate, rate)
 
         def moved(sample: int) -> int:
-            return min(round(sample * sample_rate / clip.sample_rate), len(audio))
+            return min(round(sample * rate / clip.sample_rate), len(audio))
 
         spans = tuple(dataclasses.replace(span, start=moved(span.start), end=moved(span.end)) for span in clip.spans)
         # Whatever made this clip is not part of the run that takes it as a source.
-        return Clip(clip.id, audio, sample_rate, spans, meta=clip.meta)
+        return Clip(clip.id, audio, rate, spans, meta=clip.meta)
 
     def digest(self) -> str:
         clip = self.clip

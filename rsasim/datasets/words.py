@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import difflib
 import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rsasim.clip import Span, unaligned
+from rsasim.clip import INTENDED, Span, unaligned
 from rsasim.errors import ItemError
 
 _OVERHANG_S = 0.05
+_UNKNOWN = ("<unk>", "[unk]", "<oov>", "spn", "[bracketed]")
+_LONGEST_MENDED = 5000
 
 
 class Word(NamedTuple):
@@ -18,33 +21,56 @@ class Word(NamedTuple):
     text: str
     start_s: float
     end_s: float
+    kind: str = "word"
 
 
 def spans_for(text: str | None, words: Sequence[Word], length: int, sample_rate: int) -> tuple[Span, ...]:
-    """A clip's spans. The words must spell the transcript, as `spells` checks."""
+    """A clip's spans. The words must spell the transcript, as those from `fitted` do."""
     if not words:
         return unaligned(text, length)
-    pieces = [word.text + " " for word in words] if text is None else _cut(text, words)
+    pieces = iter(() if text is None else _cut(text, [word for word in words if word.kind in INTENDED]))
     spans = []
-    for word, piece in zip(words, pieces, strict=True):
-        if not 0 <= word.start_s <= word.end_s <= length / sample_rate + _OVERHANG_S:
+    for word in words:
+        if not -_OVERHANG_S <= word.start_s <= word.end_s <= length / sample_rate + _OVERHANG_S:
             raise ItemError(
                 f"the word {word.text!r} at {word.start_s:g} to {word.end_s:g} s does not lie within the "
                 f"{length / sample_rate:g} s of audio"
             )
-        start, end = (min(round(time_s * sample_rate), length) for time_s in (word.start_s, word.end_s))
+        start, end = (min(max(round(time_s * sample_rate), 0), length) for time_s in (word.start_s, word.end_s))
+        piece = next(pieces) if text is not None and word.kind in INTENDED else f"{word.text} "
         written = piece.rstrip()
-        spans.append(Span(written, start, end, separator=piece[len(written) :]))
+        spans.append(Span(written, start, end, word.kind, piece[len(written) :]))
     return tuple(spans)
 
 
-def spells(words: Sequence[Word], text: str) -> bool:
-    """Whether the words are the transcript's, apart from case, spacing and punctuation."""
-    letters = [_letters(word.text) for word in words]
-    return all(letters) and "".join(letters) == _letters(text)
+def fitted(words: Sequence[Word], text: str | None) -> tuple[Word, ...]:
+    """The words, provided that they are the transcript's apart from case, spacing and punctuation; else none.
+
+    An aligner's ``<unk>``, and its spelling-out of a token with digits, take the transcript's token.
+    """
+    kept = [word for word in words if letters(word.text)]
+    if text is None or "".join(letters(word.text) for word in kept if word.kind in INTENDED) == letters(text):
+        return tuple(kept) if text is None or letters(text) else ()
+    tokens = [token for token in text.split() if letters(token)]
+    if len(tokens) > _LONGEST_MENDED or any(word.kind != "word" for word in kept):
+        return ()
+    matcher = difflib.SequenceMatcher(None, [letters(w.text) for w in kept], list(map(letters, tokens)), autojunk=False)
+    mended: list[Word] = []
+    for _, first, last, begin, end in matcher.get_opcodes():
+        heard, written = kept[first:last], tokens[begin:end]
+        if "".join(letters(word.text) for word in heard) == letters("".join(written)):
+            mended += heard
+        elif len(heard) == len(written) and all(word.text.lower() in _UNKNOWN for word in heard):
+            mended += [word._replace(text=token) for word, token in zip(heard, written, strict=True)]
+        elif heard and len(written) == 1 and any(map(str.isdigit, written[0])):
+            mended.append(Word(written[0], heard[0].start_s, heard[-1].end_s))
+        else:
+            return ()
+    return tuple(mended)
 
 
-def _letters(text: str) -> str:
+def letters(text: str) -> str:
+    """A text without its case, spacing and punctuation."""
     return "".join(c for c in unicodedata.normalize("NFD", text.casefold()) if unicodedata.category(c)[0] in "LMN")
 
 
@@ -53,12 +79,12 @@ def _cut(text: str, words: Sequence[Word]) -> list[str]:
     pieces = []
     start = at = 0
     for word in words[:-1]:
-        wanted = len(_letters(word.text))
+        wanted = len(letters(word.text))
         while wanted > 0 and at < len(text):
-            wanted -= len(_letters(text[at]))
+            wanted -= len(letters(text[at]))
             at += 1
         after_space = None
-        while at < len(text) and not _letters(text[at]):
+        while at < len(text) and not letters(text[at]):
             at += 1
             after_space = at if text[at - 1].isspace() else after_space
         pieces.append(text[start : after_space or at])

@@ -59,6 +59,7 @@ def sum_sources(sources: Iterable[Array], mask: Array | slice, *, equalise: bool
             total = xp.zeros_like(source)
         total += source
         powers.append(level)
+        del source
     return total, powers
 
 

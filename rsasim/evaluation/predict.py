@@ -6,8 +6,8 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from rsasim.audio import read_audio
 from rsasim.corpus.folder import WORK, Corpus, inside
+from rsasim.decoding import read_audio
 from rsasim.errors import ConfigError, RsasimError
 from rsasim.evaluation.transcription import Transcription
 from rsasim.files import Json, json_digest, json_line, read_own_jsonl, write_lines

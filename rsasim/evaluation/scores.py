@@ -9,12 +9,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rsasim.corpus.conditions import CLEAN
+from rsasim.datasets.columns import speaker_of
 from rsasim.evaluation.statistics import LEAST_SPEAKERS, pooled_rate
 from rsasim.evaluation.transcription import Transcription
 from rsasim.files import Json, json_line, replacing, write_lines
-from rsasim.tables import column_key
-
-_SPEAKER_COLUMNS = ("speaker", "speaker_id", "client_id", "spk", "spk_id", "actor")
 
 
 class _Item(NamedTuple):
@@ -30,7 +28,7 @@ def score(predictions: Iterable[Json], task: Transcription, conditions: Sequence
     """
     answered: dict[str, dict[str, dict[str, _Item | None]]] = {}
     for p in predictions:
-        item = None if p["output"] is None else _Item(*task.count(p["text"], p["output"]), _speaker(p["meta"]))
+        item = None if p["output"] is None else _Item(*task.count(p["text"], p["output"]), speaker_of(p["meta"]))
         answered.setdefault(p["model"], {}).setdefault(p["condition"], {})[p["source_id"]] = item
     rows = []
     for model, by_condition in answered.items():
@@ -67,15 +65,6 @@ def _estimates(items: Mapping[str, _Item], baseline: Mapping[str, _Item] | None)
         "items": len(items),
         "interval_over": "speakers" if by_speaker else "items",
     }
-
-
-def _speaker(meta: Mapping[str, Any]) -> str | None:
-    columns = {column_key(name): value for name, value in meta.items() if value not in (None, "")}
-    for name in _SPEAKER_COLUMNS:
-        if name in columns:
-            return str(columns[name])
-    # A corpus that is itself the source of another carries its own meta as a column.
-    return _speaker(columns["meta"]) if isinstance(columns.get("meta"), dict) else None
 
 
 def write_scores(folder: Path, scores: Sequence[Json]) -> None:

@@ -10,7 +10,7 @@ from rsasim.errors import ConfigError
 from rsasim.files import Json
 from rsasim.library import Library
 from rsasim.notices import counted, notice
-from rsasim.tables import column_key, read_table
+from rsasim.tables import column_key, find_table, head
 
 UNLABELLED = "unlabelled"
 """The class of a recording that has none."""
@@ -80,9 +80,10 @@ def _labels(library: Library) -> Iterable[tuple[str, str]]:
 
 
 def _esc50_labels(library: Library, table: Path) -> list[tuple[str, str]]:
-    rows = read_table(
-        table, lambda header: {"filename", "category"} <= set(header), "the columns filename and category"
-    )
+    found = find_table(table, head(table), lambda header: {"filename", "category"} <= set(header))
+    if found is None:
+        raise ConfigError(f"{table} has no header with the columns filename and category.")
+    rows = ({column_key(name): cell for name, cell in row.cells.items()} for row in found)
     # By stem, so that a copy converted to another format keeps its labels.
     categories = {Path(row["filename"]).stem.casefold(): row.get("category") for row in rows if row.get("filename")}
     labels = [(id, categories.get(Path(id).stem.casefold()) or UNLABELLED) for id in library.ids]

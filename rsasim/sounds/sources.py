@@ -12,7 +12,8 @@ from pathlib import Path
 import numpy as np
 from cachetools import LRUCache, cached
 
-from rsasim.audio import Audio, audio_duration_s, peak, read_audio
+from rsasim.audio import Audio, peak
+from rsasim.decoding import audio_duration_s, read_audio
 from rsasim.dsp.filters import high_pass
 from rsasim.dsp.levels import Activity, frame_sums
 from rsasim.errors import ItemError

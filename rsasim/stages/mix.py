@@ -68,12 +68,14 @@ class Mix(Stage):
             mixture = speech
             if noise := _summed_noise(clip, plan, workspace):
                 against = noise.power if plan["mode"] == "total" else 1.0
-                noise_gain = snr_gain(noise.speech_power, against, plan["snr_db"])
-                parts["noise"] = noise.total * noise_gain
+                parts["noise"] = noise.total * snr_gain(noise.speech_power, against, plan["snr_db"])
+                # An hour is 230 MB for each array, so none is held longer than it is needed.
+                noise = noise._replace(total=None)
                 mixture = speech + parts["noise"]
             gain = float(headroom_gain(mixture, *parts.values()))
             if gain < 1:
-                parts = {name: part * gain for name, part in parts.items()}
+                del mixture
+                parts = {name: parts.pop(name) * gain for name in list(parts)}
                 mixture = parts["speech"] + parts["noise"] if noise else parts["speech"]
             stems: dict[str, Audio] = {name: backend.numpy(part) for name, part in parts.items()}
             audio = backend.numpy(mixture)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import collections
 import dataclasses
 import json
-from collections.abc import Sequence
-from typing import Any, ClassVar
+from collections.abc import Callable, Iterator, Mapping, MutableMapping, Sequence
+from typing import Any, ClassVar, cast
 
 import numpy as np
 import yaml
@@ -33,6 +34,26 @@ from rsasim.workspace import current_workspace
 MAX_SOURCES = 64
 SPACES: dict[str, type[Space]] = {"room": Room, "field": Field, "measured": Measured}
 _BATCH_SAMPLES = 1 << 21
+_HELD_BYTES = 128 << 20
+
+
+class _OnDemand(Mapping[str, Audio]):
+    """Stems that are rendered each time they are read, so that a long clip never holds more than one."""
+
+    def __init__(self, sources: Mapping[str, Json], render: Callable[[Json], Audio]) -> None:
+        self._sources, self._render = sources, render
+
+    def __getitem__(self, name: str) -> Audio:
+        return self._render(self._sources[name])
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._sources
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._sources)
+
+    def __len__(self) -> int:
+        return len(self._sources)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -104,7 +125,8 @@ class Scene(Stage):
     def render(self, clip: Clip, plan: Json) -> tuple[Clip, Json]:
         workspace = current_workspace()
         # Source None is the talker. The dry clip is kept with each result, so that its id cannot be reused.
-        sources = [None, *plan["sources"]]
+        is_large = clip.audio.nbytes * len(plan["sources"]) > _HELD_BYTES
+        sources = [None] if is_large else [None, *plan["sources"]]
         keys = [(id(clip), json.dumps([plan["space"], plan["tail_s"], source])) for source in sources]
         heard: list[Any] = [workspace.recall(key) for key in keys]
         missing = [index for index, found in enumerate(heard) if found is None]
@@ -114,9 +136,14 @@ class Scene(Stage):
             heard[index] = (audio, response, measured, clip)
             workspace.keep(keys[index], heard[index], audio.nbytes)
         speech, response, measured, _ = heard[0]
-        stems = {"speech": speech, **{f"source/{index}": found[0] for index, found in enumerate(heard[1:])}}
+        stems: MutableMapping[str, Audio] = {f"source/{index}": found[0] for index, found in enumerate(heard[1:])}
+        stems["speech"] = speech
         if response is not None:
             stems["rir"] = response
+        if is_large:
+            later = {f"source/{index}": source for index, source in enumerate(plan["sources"])}
+            on_demand = _OnDemand(later, lambda source: self._hear(clip, plan, [source])[0][0])
+            stems = collections.ChainMap(stems, cast(dict[str, Audio], on_demand))
         return dataclasses.replace(clip, audio=speech, stems=stems), {"k": len(plan["sources"]), **measured}
 
     def describe(self) -> Json:

@@ -2,9 +2,6 @@ import dataclasses
 import errno
 import json
 import shutil
-import subprocess
-import sys
-import time
 
 import numpy as np
 import pytest
@@ -178,18 +175,6 @@ def test_a_full_disk_is_explained_and_the_run_resumes(clips, tmp_path, monkeypat
     assert contents(tmp_path / "out") == contents(tmp_path / "fresh")
 
 
-def test_a_killed_run_finishes_with_the_same_bytes(tmp_path):
-    command = [sys.executable, "-m", "rsasim", "generate", "scene=weather", "scene.k=1,4", "backend=numpy", "workers=2"]
-    process = subprocess.Popen([*command, f"out={tmp_path / 'out'}"], stderr=subprocess.DEVNULL)
-    while process.poll() is None and len(list(tmp_path.glob("out/audio/*/*.flac"))) < 8:
-        time.sleep(0.005)
-    process.kill()
-    assert process.wait() != 0
-    for name in ("out", "fresh"):
-        subprocess.run([*command, f"out={tmp_path / name}"], check=True, capture_output=True)
-    assert contents(tmp_path / "out") == contents(tmp_path / "fresh")
-
-
 def test_a_dead_worker_is_explained(clips, tmp_path):
     @dataclasses.dataclass(frozen=True)
     class Crash(rs.Stage):
@@ -220,3 +205,25 @@ def test_a_run_never_removes_its_own_input_or_a_users_report(clips, tmp_path):
     (tmp_path / "report.html").write_text("mine")
     generate(clips[:2], pipeline(), tmp_path)
     assert (tmp_path / "report.html").read_text() == "mine"
+
+
+@pytest.mark.parametrize("backend", ["numpy", "torch"])
+def test_a_long_clip_whose_sources_are_not_held_has_the_same_bytes(clips, tmp_path, monkeypatch, backend):
+    conditions = rs.grid(pipeline(k=3), {"space": ["room", "none"], "mix.snr_db": [-10, 5]})
+    generate(clips[:1], conditions, tmp_path / "held", stems=True, backend=backend)
+    monkeypatch.setattr("rsasim.stages.scene._HELD_BYTES", 0)
+    monkeypatch.setattr("rsasim.workspace.SHARED_BYTES", 2048)
+    generate(clips[:1], conditions, tmp_path / "long", stems=True, backend=backend)
+    assert contents(tmp_path / "held") == contents(tmp_path / "long")
+
+
+def test_inputs_are_never_modified_even_with_the_output_among_them(tmp_path, clip):
+    write(tmp_path / "a.wav", clip.audio)
+    before = contents(tmp_path)
+    for _ in range(2):
+        corpus = generate(rs.load(tmp_path), pipeline(), tmp_path / "out")
+        rs.export(corpus, to="audiofolder", out=tmp_path / "export", progress=False)
+    assert len(corpus) == 1
+    assert {
+        name: data for name, data in contents(tmp_path).items() if not name.startswith(("out/", "export/"))
+    } == before

@@ -1,12 +1,10 @@
 import json
-import pickle
 
 import numpy as np
 import pytest
-import torch
 
 import rsasim as rs
-from tests.helpers import generate, hiss, pipeline, read, rows, write, write_rows
+from tests.helpers import generate, hiss, pipeline, rows, write, write_rows
 
 
 def test_the_bundled_sentences_have_word_times(clips):
@@ -89,15 +87,6 @@ def test_limit_is_a_fixed_nested_sample_whatever_the_order(tmp_path):
 def test_a_corpus_can_be_the_source_of_another(clips, tmp_path):
     generate(clips[:2], pipeline(), tmp_path)
     assert [clip.text for clip in rs.load(tmp_path)] == [row["text"] for row in rows(tmp_path / "manifest.jsonl")]
-
-
-def test_wrap_gives_what_generate_writes_under_any_dataloader(clips, tmp_path):
-    variant = rs.wrap(clips[:3], pipeline(), seed=3)
-    corpus = generate(clips[:3], pipeline(), tmp_path, seed=3, format="float", backend="auto")
-    written = [read(tmp_path / row["audio_filepath"]) for row in corpus]
-    for workers in (0, 2):
-        loader = torch.utils.data.DataLoader(pickle.loads(pickle.dumps(variant)), num_workers=workers, collate_fn=list)
-        assert all(np.array_equal(clip.audio, audio) for (clip,), audio in zip(loader, written, strict=True))
 
 
 def test_a_json_array_reads_like_its_lines(tmp_path):

@@ -1,0 +1,234 @@
+"""Rows of any table as utterances: which column has which role, and what its values mean."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import re
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import PurePosixPath
+from typing import Any
+
+from rsasim.clip import WORD_KINDS
+from rsasim.datasets.items import Utterance
+from rsasim.datasets.sources import Part, Source
+from rsasim.datasets.words import Word, fitted
+from rsasim.errors import ConfigError, ItemError, suggest
+from rsasim.files import MAX_NESTING, Json, is_too_deep
+from rsasim.notices import notice
+from rsasim.tables import column_key
+
+# The first that a table has is taken.
+_NAMES = {
+    "audio": "audio_filepath audio audio_path audio_file_path audio_file audio_filename file_name wav_path "
+    "wav_filename wav_file wav path file_path filepath filename file audiofile audiopath clip recording speech "
+    "waveform input_values",
+    "id": "id utt_id utterance_id uttid utt audio_id segment_id clip_id file_id key",
+    "text": "text transcript transcription sentence normalized_text raw_text raw_transcription txt wrd reference ref "
+    "ground_truth utterance caption",
+    "offset": "offset offset_s start start_time start_s start_sec begin begin_time",
+    "end": "end end_time end_s end_sec stop",
+    "duration": "duration duration_s duration_sec duration_seconds dur",
+    "words": "words word_timestamps word_times alignment",
+    "channel": "channel_selector",
+    "sample_rate": "sampling_rate sample_rate sr",
+}
+_ALIASES = {role: names.split() for role, names in _NAMES.items()}
+_TIMES = ("offset", "end", "duration")
+_SPEAKERS = ("speaker", "speaker_id", "client_id", "spk", "spk_id", "actor")
+_LONGEST_S = 1e7
+_CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]?\d(?:[.,]\d+)?)")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+
+
+def header_score(keys: Sequence[str], mapping: Mapping[str, str | None]) -> int:
+    """How many roles a line's cells would fill if it were the header; 0 if none of them would name the audio."""
+    roles = {role for role, names in _ALIASES.items() if not set(names).isdisjoint(keys)}
+    named = sum(column_key(name) in keys for name in mapping.values() if name)
+    return 2 * named + len(roles) if named or roles & {"audio", "id"} else 0
+
+
+def has_role(name: str) -> bool:
+    """Whether a column of this name could be read as something other than metadata."""
+    return any(
+        _unitless(name) in names for role, names in _ALIASES.items() if role in ("audio", "offset", "end", "channel")
+    )
+
+
+def speaker_of(meta: Mapping[str, Any]) -> str | None:
+    """Who speaks, if the metadata says."""
+    columns = {column_key(str(name)): value for name, value in meta.items() if value not in (None, "")}
+    for name in _SPEAKERS:
+        if name in columns:
+            return str(columns[name])
+    # A corpus that is itself the source of another carries its own meta as a column.
+    return speaker_of(columns["meta"]) if isinstance(columns.get("meta"), dict) else None
+
+
+class Columns:
+    """Reads the rows of one table, whose columns may differ from row to row.
+
+    Attributes:
+        decimal: The table's decimal mark, if that is known.
+    """
+
+    def __init__(self, mapping: Mapping[str, str | None], where: str, *, holds_audio: bool = False) -> None:
+        """``holds_audio`` is for rows with their audio in them, whose times refer to some other recording."""
+        self._mapping, self._where, self._holds_audio = mapping, where, holds_audio
+        self._roles: dict[tuple[str, ...], dict[str, str]] = {}
+        self.decimal: str | None = None
+
+    def check(self, names: Collection[str]) -> None:
+        """Refuse a mapping that names a column which the table lacks."""
+        keys = set(map(column_key, names))
+        for role, name in self._mapping.items():
+            if name is not None and name not in names and column_key(name) not in keys:
+                raise ConfigError(f"{self._where} has no column {name} for columns.{role}. {suggest(name, names)}")
+
+    def is_mapped(self, role: str) -> bool:
+        """Whether the user has said which column has a role."""
+        return role in self._mapping
+
+    def roles(self, names: Collection[str]) -> dict[str, str]:
+        """The column that has each role."""
+        key = tuple(names)
+        if key not in self._roles:
+            self._roles[key] = self._assign(key)
+        return self._roles[key]
+
+    def _assign(self, names: Sequence[str]) -> dict[str, str]:
+        roles = {}
+        for role, name in self._mapping.items():
+            alike = [other for other in names if name is not None and column_key(other) == column_key(name)]
+            if alike:
+                roles[role] = name if name in alike else alike[0]
+        for role, aliases in _ALIASES.items():
+            if role in self._mapping or (self._holds_audio and role in ("offset", "end")):
+                continue
+            free = [name for name in names if name not in roles.values() and _unitless(name) in aliases]
+            if free:
+                roles[role], *others = sorted(free, key=lambda name: aliases.index(_unitless(name)))
+                if others and role == "text" and _unitless(roles[role]) != "text":
+                    notice(
+                        f"The transcripts of {self._where} are taken from its column {roles[role]}. "
+                        f"For {others[0]}, set columns.text={others[0]}."
+                    )
+        if "offset" not in roles or roles.keys().isdisjoint(("end", "duration")):
+            # A start with no end is more likely a date or a place in something else.
+            for role in ("offset", "end"):
+                if role in roles and role not in self._mapping and not _unitless(roles[role]).startswith("offset"):
+                    del roles[role]
+        return roles
+
+    def utterance(self, row: Json, source: Source, name: str) -> Utterance:
+        """A row's item. Every column that has no role goes to its ``meta``."""
+        roles = self.roles(row)
+        used = {column for role, column in roles.items() if role != "sample_rate"}
+        meta = {column: value for column, value in row.items() if column not in used}
+        if is_too_deep(meta):
+            raise ItemError(f"it is nested over {MAX_NESTING} deep, which is the limit")
+        values = {role: row[column] for role, column in roles.items() if not _is_empty(row[column]) or role == "text"}
+        if not isinstance(text := values.get("text"), (str, int, float, type(None))):
+            raise ItemError(f"its {roles['text']} is not text")
+        item = Utterance(str(values.get("id", "")).strip(), name, source, meta=meta)
+        item.transcript = None if text is None or text != text else str(text)
+        channels = _channels(values.get("channel"))
+        item.part = Part(channels=channels)
+        if "offset" in roles or "end" in roles:
+            start_s, end_s, length_s = (self._seconds(roles, role, values) for role in _TIMES)
+            if end_s is not None and (length_s := round(end_s - (start_s or 0), 9)) <= 0:
+                raise ItemError(f"it ends at {end_s:g} s, which is not after its start at {start_s or 0:g} s")
+            item.part = Part(start_s or 0.0, length_s or None, channels)
+            if start_s:
+                path = PurePosixPath(name or "part")
+                item.name = str(path.with_name(f"{path.stem}-{round(1000 * start_s):08}{path.suffix}"))
+        elif column_key(roles.get("audio", "")) == "audio_filepath":
+            with contextlib.suppress(ItemError):
+                item.listed_s = self._seconds(roles, "duration", values)
+        if "words" in values:
+            self._add_words(item, meta, roles["words"], values["words"], has_text="text" in roles)
+        return item
+
+    def _add_words(self, item: Utterance, meta: Json, column: str, value: Any, *, has_text: bool) -> None:
+        if isinstance(value, str) and not value.startswith("["):
+            # SpeechBrain's name for the transcript.
+            if has_text:
+                meta[column] = value
+            else:
+                item.transcript = value
+            return
+        try:
+            words = fitted(
+                [_word(entry) for entry in (json.loads(value) if isinstance(value, str) else value)], item.transcript
+            )
+        except (TypeError, ValueError, LookupError, RecursionError):
+            words = ()
+        if words:
+            item.tiers = (words,)
+        elif not is_too_deep(value):
+            meta[column] = value
+            notice(
+                f"Some {column} in {self._where} lack times or do not spell their transcript; they are kept in meta."
+            )
+
+    def _seconds(self, roles: Mapping[str, str], role: str, values: Json) -> float | None:
+        return seconds(roles[role], values[role], self.decimal) if role in values else None
+
+
+def decimal_mark(cells: Collection[str]) -> str | None:
+    """The decimal mark that some numbers show, unless they show both or could all be thousands."""
+    marks = {match[1] for cell in cells if not _THOUSANDS.fullmatch(cell) and (match := re.search(r"([.,])\d+$", cell))}
+    return marks.pop() if len(marks) == 1 else None
+
+
+def seconds(name: str, value: Any, decimal: str | None = None) -> float:
+    """A time, written as a number with either decimal mark or as ``h:mm:ss``."""
+    number = value
+    if isinstance(value, str):
+        number = re.sub(r"[\s']|(?<=[\d\s])s$", "", value)
+        if clock := _CLOCK.fullmatch(number):
+            number = 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3].replace(",", "."))
+        elif _THOUSANDS.fullmatch(number) and "," in number and decimal is None:
+            raise ItemError(
+                f"{name} {value} may have a decimal comma or be thousands; write it with a point or neither"
+            )
+        else:
+            mark = (decimal or ".") if _THOUSANDS.fullmatch(number) else max(".,", key=number.rfind)
+            number = number.replace(",."[mark == ","], "").replace(",", ".")
+    with contextlib.suppress(TypeError, ValueError, OverflowError):
+        if 0 <= float(number) < _LONGEST_S and not isinstance(value, bool):
+            return float(number)
+    raise ItemError(f"{name} must be a number of seconds, not {value!r}")
+
+
+def _word(entry: Any) -> Word:
+    if not isinstance(entry, Mapping):
+        text, start, end = entry
+        return Word(str(text), seconds("start", start), seconds("end", end))
+    fields = {column_key(key): value for key, value in entry.items() if value is not None}
+    fields |= dict(zip(("start", "end"), fields.get("timestamp", ()), strict=False))
+    start_s = seconds("start", fields.get("start", fields.get("start_time")))
+    end = fields.get("end", fields.get("end_time"))
+    end_s = start_s + seconds("duration", fields["duration"]) if end is None else seconds("end", end)
+    kind = fields.get("kind")
+    text = fields["text"] if "text" in fields else fields["word"]
+    return Word(str(text).strip(), start_s, end_s, kind if kind in WORD_KINDS else "word")
+
+
+def _channels(value: Any) -> tuple[int, ...] | None:
+    if value is None or value == "average":
+        return None
+    numbers = [str(part).strip() for part in (value if isinstance(value, list) else [value])]
+    if not all(number.isdecimal() and len(number) < 5 for number in numbers):
+        raise ItemError(f"a channel must be a number counted from 0, not {value!r}")
+    return tuple(map(int, numbers))
+
+
+def _unitless(name: str) -> str:
+    return re.sub(r"^((?:offset|start|end)(?:_time)?)_(?:s|secs?|seconds)$", r"\1", column_key(name))
+
+
+def _is_empty(value: Any) -> bool:
+    return (
+        value is None or (isinstance(value, (str, list)) and not value) or (isinstance(value, float) and value != value)
+    )

@@ -1,0 +1,128 @@
+"""CSV, TSV and other delimited tables: Common Voice, LJSpeech, Hugging Face audiofolders and people's own."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from rsasim.datasets.columns import Columns, decimal_mark, header_score
+from rsasim.datasets.items import Utterance
+from rsasim.datasets.layouts.placing import audio_file, placed, unusable
+from rsasim.datasets.reading import Reading
+from rsasim.decoding import is_audio
+from rsasim.errors import ConfigError, ItemError
+from rsasim.notices import notice
+from rsasim.tables import DELIMITERS, Table, cells_of, find_table, head
+
+LJSPEECH_COLUMNS = ("id", "text", "normalized_text")
+
+
+def open_table(path: Path, reading: Reading) -> Table:
+    """A file's table, whether or not it has a header."""
+    lines = head(path)
+    first, delimiter = _first_row(lines)
+
+    def score(keys: Sequence[str]) -> int:
+        # A title may be a word such as "Audio", so a header has one column only if the rows have.
+        return header_score(keys, reading.columns) if len(keys) > 1 or not delimiter else 0
+
+    table = find_table(path, lines[:first], score)
+    if table and not any("|" in name for name in table.header):
+        return table
+    if first == len(lines):
+        # LJSpeech and its like give ids in place of file names.
+        piped = [index for index, line in enumerate(lines) if "|" in line]
+        if 2 * len(piped) > sum(map(bool, map(str.strip, lines))):
+            return _headerless(path, "|", lines, piped[0], reading)
+    elif not delimiter:
+        return Table(path, "\t", ("audio",), first)
+    else:
+        width = len(cells_of(lines[first], delimiter))
+        for index in reversed(range(first)):
+            if len(header := cells_of(lines[index], delimiter)) >= max(width, 2):
+                return Table(path, delimiter, tuple(header), index + 1)
+        return _headerless(path, delimiter, lines, first, reading)
+    shown = next((line.strip()[:80] for line in lines if line.strip()), None)
+    raise ConfigError(
+        f"data={path} is empty."
+        if shown is None
+        else f"data={path} has no column of audio files; it begins with: {shown}. Name one with columns.audio=NAME."
+    )
+
+
+def read_table(path: Path, reading: Reading) -> Iterator[Utterance]:
+    """A table's items. A row that cannot be used becomes an item that says why."""
+    table = open_table(path, reading)
+    columns = Columns(reading.columns, str(path))
+    columns.check(table.names)
+    roles = columns.roles(table.names)
+    # LJSpeech and its like name each file after the id.
+    audio = roles.get("audio") or roles.get("id")
+    if audio is None:
+        raise ConfigError(
+            f"data={path} has no column of audio files among: {', '.join(table.names)}. "
+            "Name it with columns.audio=NAME, and the transcripts with columns.text=NAME."
+        )
+    if roles.keys().isdisjoint(("text", "words")) and "text" not in reading.columns and len(table.names) > 1:
+        notice(f"{path} has no column of transcripts among: {', '.join(table.names)}. Name one with columns.text=NAME.")
+    if times := [roles[role] for role in ("offset", "end", "duration") if role in roles]:
+        shapes = {_shape(row.cells[name]) for row in table for name in times}
+        shown = decimal_mark(shapes)
+        columns.decimal = shown or ("," if table.delimiter == ";" and not any("." in s for s in shapes) else None)
+
+    def items() -> Iterator[Utterance]:
+        for line, cells, excess in table:
+            try:
+                if excess:
+                    raise ItemError(
+                        f"it has {len(cells) + excess} cells under {len(cells)} columns; "
+                        f"put quotes around a cell that holds {table.delimiter!r}"
+                    )
+                source = audio_file(cells[audio])
+                item = columns.utterance(cells, source, source.path)
+            except ItemError as error:
+                item = unusable(path, line, error)
+            item.transcript = item.transcript or None
+            yield item
+
+    return placed(items(), path, reading)
+
+
+def _first_row(lines: Sequence[str]) -> tuple[int, str | None]:
+    """The first line that names an audio file, and the delimiter beside that name if there is one."""
+    for index, line in enumerate(lines):
+        pieces = re.split(f"([{DELIMITERS}])", line.replace('"', "").strip().strip(DELIMITERS))
+        for place, piece in enumerate(pieces):
+            if is_audio(piece.strip()):
+                before = sorted(pieces[1:place:2], key="\t|;,".index)
+                return index, next(iter([*pieces[place + 1 : place + 2], *before]), None)
+    return len(lines), None
+
+
+def _headerless(path: Path, delimiter: str, lines: Sequence[str], first: int, reading: Reading) -> Table:
+    rows = [cells_of(line, delimiter) for line in lines[first:] if delimiter in line]
+    widths = [len(cells) for cells in rows]  # A last cell may be empty.
+    width = max(2, max(sorted(set(widths), reverse=True), key=widths.count))
+    audio = next((index for index, cell in enumerate(rows[0]) if is_audio(cell)), None)
+    header = [str(index + 1) for index in range(width)]
+    if not {"audio", "id"} & reading.columns.keys():
+        header[audio or 0] = "id" if audio is None else "audio"
+    if "text" not in reading.columns:
+        full = [cells for cells in rows if len(cells) == 3]
+        # A normalised transcript is about as long as the raw one, and a speaker's name is not.
+        if width == 3 and not audio and 2 * sum(cells[1][:4] == cells[2][:4] for cells in full) >= len(full):
+            header[1:] = LJSPEECH_COLUMNS[1:]
+        elif width == 2 and not all(cells[-1].replace(".", "").isdigit() for cells in rows if cells):
+            header[not audio] = "text"
+        else:
+            raise ConfigError(
+                f"data={path} has {width} columns and no header, so it is unclear which holds the transcripts. "
+                f"Add a header, or give its number, such as columns.text={width}, or columns.text=none."
+            )
+    return Table(path, delimiter, tuple(header), first)
+
+
+def _shape(number: str) -> str:
+    """A number with its digits made alike, so that a long column has few different ones."""
+    return number.translate(str.maketrans("23456789", "11111111"))

@@ -1,0 +1,93 @@
+"""Kaldi data directories."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from rsasim.datasets.alignments import is_ctm, with_ctm
+from rsasim.datasets.columns import seconds
+from rsasim.datasets.items import Utterance
+from rsasim.datasets.layouts.placing import audio_file, placed
+from rsasim.datasets.pipes import read_pipe
+from rsasim.datasets.reading import Reading
+from rsasim.datasets.sources import AudioFile, Part, Source
+from rsasim.errors import ConfigError, ItemError
+from rsasim.files import read_lines
+
+# These follow from the audio or from the other files.
+_DERIVED = ("utt2dur", "utt2num_frames", "spk2utt")
+_NAMES = {"spk": "speaker", "lang": "language"}
+
+
+def read_kaldi(scp: Path, reading: Reading) -> Iterator[Utterance]:
+    """The utterances of ``wav.scp``, or of ``segments`` if there is one. ``utt2*`` and ``spk2*`` go to ``meta``."""
+    folder = scp.parent
+    ctms = [path for path in sorted(folder.iterdir()) if is_ctm(path.name) and path.is_file()]
+    return with_ctm(placed(_utterances(scp, reading), scp, reading), ctms)
+
+
+def _utterances(scp: Path, reading: Reading) -> Iterator[Utterance]:
+    folder = scp.parent
+    recordings, texts = _mapping(scp), _mapping(folder / "text")
+    by_utterance, by_speaker = _columns(folder, "utt2"), _columns(folder, "spk2")
+    segments = _mapping(folder / "segments") if (folder / "segments").is_file() else None
+    for id in recordings if segments is None else segments:
+        meta = {name: column.pop(id) for name, column in by_utterance.items() if id in column}
+        speaker = meta.get("speaker")
+        meta = {name: column[speaker] for name, column in by_speaker.items() if speaker in column} | meta
+        item = Utterance(id, transcript=texts.pop(id, None), meta=meta, recording=id)
+        try:
+            start_s, length_s = 0.0, None
+            if segments is not None:
+                item.recording, start_s, length_s = _segment(segments[id])
+            if item.recording not in recordings:
+                raise ItemError(f"its recording {item.recording} is not in {scp}")
+            item.source, whole = _source(recordings[item.recording], reading)
+            if length_s is None and whole.duration_s is not None:
+                length_s = whole.duration_s - start_s
+            item.part = Part(whole.offset_s + start_s, length_s, whole.channels)
+            item.name = item.source.path if isinstance(item.source, AudioFile) else ""
+        except ItemError as error:
+            item.problem = str(error)
+        yield item
+    for id, text in texts.items():
+        yield Utterance(id, transcript=text, problem=f"it is in {folder / 'text'}, and has no audio")
+
+
+def _source(entry: str, reading: Reading) -> tuple[Source, Part]:
+    if entry.endswith("|"):
+        return read_pipe(entry[:-1], allow=reading.allow_pipes)
+    if re.search(r"\.ark:\d+$", entry):
+        raise ItemError(f"{entry} lies in a Kaldi archive; write it out with wav-copy")
+    return audio_file(entry[1:-1] if len(entry) > 1 and entry[0] == entry[-1] == '"' else entry), Part()
+
+
+def _segment(entry: str) -> tuple[str, float, float | None]:
+    fields = entry.split()
+    if len(fields) != 3:
+        raise ItemError(f"its line in segments is not: utterance recording start end, but ends with {entry!r}")
+    start_s = seconds("its start", fields[1].replace(",", "."))
+    if re.fullmatch(r"-1([.,]0*)?", fields[2]):
+        return fields[0], start_s, None
+    end_s = seconds("its end", fields[2].replace(",", "."))
+    if end_s <= start_s:
+        raise ItemError(f"it ends at {end_s:g} s, which is not after its start at {start_s:g} s")
+    return fields[0], start_s, round(end_s - start_s, 9)
+
+
+def _columns(folder: Path, prefix: str) -> dict[str, dict[str, str]]:
+    paths = (path for path in sorted(folder.glob(f"{prefix}*")) if path.name not in _DERIVED and not path.suffix)
+    return {_NAMES.get(path.name[4:], path.name[4:]): _mapping(path) for path in paths}
+
+
+def _mapping(path: Path) -> dict[str, str]:
+    entries: dict[str, str] = {}
+    for number, line in enumerate(read_lines(path) if path.is_file() else (), 1):
+        if line.strip():
+            key, *rest = line.split(maxsplit=1)
+            if key in entries:
+                raise ConfigError(f"{path} has a duplicate id on line {number}: {key}. Keep one line for each.")
+            entries[key] = "".join(rest).strip()
+    return entries

@@ -1,0 +1,168 @@
+"""Lhotse manifests: cuts, or recordings with their supervisions. Lhotse itself is not needed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from rsasim.clip import WORD_KINDS
+from rsasim.datasets.items import Utterance, within
+from rsasim.datasets.layouts.placing import audio_file, placed, unusable
+from rsasim.datasets.layouts.records import json_records
+from rsasim.datasets.pipes import read_pipe
+from rsasim.datasets.reading import Reading
+from rsasim.datasets.sources import AudioFile, Channels, Part, Source
+from rsasim.datasets.textgrid import PAUSES
+from rsasim.datasets.words import Word
+from rsasim.errors import ConfigError, ItemError
+from rsasim.files import MAX_NESTING, Json, is_too_deep
+
+_OVERHANG_S = 0.1
+_MOST_SIBLINGS = 20
+_USE_LHOTSE = "in Python, pass the CutSet to rsasim.generate or rsasim.wrap"
+
+
+def manifest_kind(path: Path) -> str | None:
+    """``cuts``, ``recordings`` or ``supervisions``; None for JSON that is not Lhotse's."""
+    record = next((record for _, record in json_records(path)), None)
+    if not isinstance(record, dict) or "id" not in record:
+        return None
+    if str(record.get("type")).endswith("Cut") or {"supervisions", "start", "duration"} <= record.keys():
+        return "cuts"
+    if {"sources", "sampling_rate"} <= record.keys():
+        return "recordings"
+    own = {"id", "recording_id", "start", "duration", "channel", "text", "language", "speaker", "gender"}
+    return "supervisions" if "recording_id" in record and record.keys() <= {*own, "custom", "alignment"} else None
+
+
+def read_lhotse(path: Path, reading: Reading) -> Iterator[Utterance]:
+    """One item for each cut; or for each supervision, or each recording if there are none."""
+    kind = manifest_kind(path)
+    if kind == "cuts":
+        return placed(_each(path, lambda cut: _of_cut(cut, reading)), path, reading)
+    partner = _partner(path, str(kind))
+    if partner is None and kind == "supervisions":
+        raise ConfigError(f"data={path} holds Lhotse supervisions, which name no audio. Put the recordings beside it.")
+    if partner is None:
+        return placed(_each(path, lambda whole: _item(whole["id"], whole, Part(), None, reading)), path, reading)
+    listed, supervisions = (path, partner) if kind == "recordings" else (partner, path)
+    recordings = {str(r.get("id")): r for _, r in json_records(listed) if isinstance(r, dict)}
+
+    def of_supervision(supervision: Json) -> Utterance:
+        if supervision["recording_id"] not in recordings:
+            raise ItemError(f"its recording {supervision['recording_id']} is not in {listed.name}")
+        part = Part(float(supervision["start"]), float(supervision["duration"]))
+        recording = recordings[supervision["recording_id"]]
+        item = _item(supervision["id"], recording, part, supervision.get("channel", 0), reading)
+        return described(item, [{**supervision, "start": 0}], part, None)
+
+    return placed(_each(supervisions, of_supervision), listed, reading)
+
+
+def described(item: Utterance, supervisions: Sequence[Json], cut: Part, custom: Json | None) -> Utterance:
+    """An item with the text, the word times and the labels of a cut's supervisions."""
+    ordered = sorted(supervisions, key=lambda supervision: supervision["start"])
+    spoken = [supervision for supervision in ordered if supervision.get("text") is not None]
+    for supervision in spoken:
+        end_s = supervision["start"] + supervision["duration"]
+        if supervision["start"] < -_OVERHANG_S or end_s > (cut.duration_s or end_s) + _OVERHANG_S:
+            raise ItemError(f"the cut holds only a part of {supervision['id']}, so its transcript would be wrong")
+    item.transcript = " ".join(str(supervision["text"]) for supervision in spoken) if spoken else None
+    labels = [
+        {key: s[key] for key in ("speaker", "language", "gender") if s.get(key) is not None} | (s.get("custom") or {})
+        for s in ordered
+    ]
+    meta = dict(custom or {})
+    for key in {key: None for label in labels for key in label}:
+        values = [label.get(key) for label in labels]
+        meta[key] = values[0] if all(value == values[0] for value in values) else values
+    if is_too_deep(meta):
+        raise ItemError(f"it is nested over {MAX_NESTING} deep, which is the limit")
+    words = [word for supervision in ordered for word in _words(supervision.get("alignment") or {})]
+    # Lhotse times words from the start of the recording, in a cut too.
+    item.meta, item.tiers = meta, (within(words, cut),) if words else ()
+    return item
+
+
+def _words(alignment: Json) -> Iterator[Word]:
+    entries, kinds = alignment.get("word") or alignment.get("words") or [], alignment.get("word_kind") or []
+    for index, entry in enumerate(entries):
+        text, start, duration = (
+            (entry["symbol"], entry["start"], entry["duration"]) if isinstance(entry, dict) else entry[:3]
+        )
+        kind = kinds[index][0] if len(kinds) == len(entries) else "word"
+        if str(text).lower() not in PAUSES:
+            yield Word(str(text), float(start), float(start) + float(duration), kind if kind in WORD_KINDS else "word")
+
+
+def _each(path: Path, make: Callable[[Json], Utterance]) -> Iterator[Utterance]:
+    for number, record in json_records(path):
+        if isinstance(record, ItemError):
+            yield unusable(path, number, record)
+            continue
+        try:
+            yield make(record)
+        except ItemError as error:
+            yield unusable(path, number, error, str(record.get("id", "")))
+        except (LookupError, TypeError, ValueError, AttributeError) as error:
+            yield unusable(path, number, ItemError(f"it is not as Lhotse writes it ({error!r})"))
+
+
+def _of_cut(cut: Json, reading: Reading) -> Utterance:
+    if cut.get("type", "MonoCut") not in ("Cut", "MonoCut", "MultiCut"):
+        raise ItemError(f"only Lhotse can render a {cut['type']}; {_USE_LHOTSE}")
+    if not cut.get("recording"):
+        raise ItemError("the cut has no recording")
+    part = Part(float(cut["start"]), float(cut["duration"]))
+    item = _item(cut["id"], cut["recording"], part, cut.get("channel", 0), reading)
+    return described(item, cut.get("supervisions") or [], part, cut.get("custom"))
+
+
+def _item(id: Any, recording: Json, part: Part, channel: int | list[int] | None, reading: Reading) -> Utterance:
+    for transform in recording.get("transforms") or ():
+        if transform["name"] != "Resample":
+            raise ItemError(f"only Lhotse can apply its {transform['name']} transform; {_USE_LHOTSE}")
+    if not (part.offset_s >= 0 and (part.duration_s is None or 0 < part.offset_s + part.duration_s < 1e7)):
+        raise ItemError(f"it starts at {part.offset_s:g} s and lasts {part.duration_s} s")
+    available = [number for entry in recording["sources"] for number in entry["channels"]]
+    wanted = available if channel is None else channel if isinstance(channel, list) else [channel]
+    if isinstance(reading.downmix, int) and len(wanted) > 1:
+        wanted = [reading.downmix]
+    if not wanted or not set(wanted) <= set(available):
+        raise ItemError(f"the recording {recording['id']} has the channels {available}, not {wanted}")
+    sources = []
+    for entry in recording["sources"]:
+        if places := tuple(entry["channels"].index(number) for number in wanted if number in entry["channels"]):
+            source, picked = _source(entry, reading)
+            sources.append((source, picked or places))
+    source, channels = sources[0] if len(sources) == 1 else (Channels(tuple(sources)), ())
+    name = source.path if isinstance(source, AudioFile) else ""
+    return Utterance(str(id), name, source, part._replace(channels=channels), recording=str(recording["id"]))
+
+
+def _source(entry: Json, reading: Reading) -> tuple[Source, tuple[int, ...] | None]:
+    if entry["type"] in ("file", "url"):
+        return audio_file(entry["source"]), None
+    if entry["type"] != "command":
+        raise ItemError(f"only Lhotse can read a source of the type {entry['type']}; {_USE_LHOTSE}")
+    source, part = read_pipe(entry["source"], allow=reading.allow_pipes)
+    if part.offset_s or part.duration_s:
+        raise ItemError(f"`{entry['source']}` cuts its file; {_USE_LHOTSE}")
+    return source, part.channels
+
+
+def _partner(path: Path, kind: str) -> Path | None:
+    """The supervisions that go with some recordings, or the reverse."""
+    other = "supervisions" if kind == "recordings" else "recordings"
+    if kind in path.name:
+        named = path.with_name(path.name.replace(kind, other))
+        return named if named.is_file() else None
+    siblings = sorted(path.parent.glob("*.json*"))[:_MOST_SIBLINGS]
+    found = [sibling for sibling in siblings if sibling.is_file() and manifest_kind(sibling) == other]
+    if len(found) > 1:
+        raise ConfigError(
+            f"It is unclear whether {found[0].name} or {found[1].name} goes with {path}. "
+            "Name the pair alike, as in recordings_dev.jsonl and supervisions_dev.jsonl."
+        )
+    return found[0] if found else None

@@ -1,0 +1,113 @@
+"""Parquet files, with the audio in them as Hugging Face stores it, or named by a path."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import functools
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from rsasim.audio import Audio
+from rsasim.datasets.columns import Columns
+from rsasim.datasets.items import Utterance
+from rsasim.datasets.layouts.placing import audio_file, placed, unusable
+from rsasim.datasets.reading import Reading
+from rsasim.datasets.sources import Encoded, Part, Samples, Source
+from rsasim.errors import ConfigError, ItemError, import_extra
+from rsasim.files import version_of
+from rsasim.notices import notice
+
+
+@dataclasses.dataclass(frozen=True)
+class Cell(Source):
+    """The audio in one row of a row group."""
+
+    path: str
+    column: str
+    group: int
+    row: int
+
+    def read(self, sample_rate: int | None, part: Part) -> tuple[Audio, int]:
+        return self._source().read(sample_rate, part)
+
+    def digest(self, part: Part) -> str:
+        return self._source().digest(part)
+
+    def _source(self) -> Source:
+        with _explained(self.path, ItemError):
+            value = _column(self.path, version_of(self.path), self.column, self.group)[self.row].as_py()
+        fields = value if isinstance(value, dict) else {"bytes": value}
+        if fields.get("bytes"):
+            return Encoded(fields["bytes"])
+        if fields.get("array") and fields.get("sampling_rate"):
+            return Samples(fields["array"], int(fields["sampling_rate"]))
+        if not fields.get("path"):
+            raise ItemError(f"its {self.column} in {self.path} is empty")
+        return audio_file(str(Path(self.path).parent / fields["path"]))
+
+
+def read_parquet(path: Path, reading: Reading) -> Iterator[Utterance]:
+    """A file's rows. The audio is not read, and later only one row group at a time."""
+    return placed(_rows(path, reading), path, reading)
+
+
+def _rows(path: Path, reading: Reading) -> Iterator[Utterance]:
+    parquet = import_extra("pyarrow.parquet", extra="parquet", purpose="Reading parquet")
+    with _explained(str(path), ConfigError), parquet.ParquetFile(path) as file:
+        types = {field.name: str(field.type) for field in file.schema_arrow}
+        embedded = [name for name, kind in types.items() if "binary" in kind or "sampling_rate:" in kind]
+        Columns(reading.columns, str(path)).check(types)
+        named = Columns(reading.columns, str(path.parent)).roles(types).get("audio")
+        audio = named if "audio" in reading.columns or named in embedded or not embedded else embedded[0]
+        if audio is None:
+            raise ConfigError(f"data={path} has no audio among: {', '.join(types)}. Name it with columns.audio=NAME.")
+        columns = Columns({**reading.columns, "audio": audio}, str(path.parent), holds_audio=audio in embedded)
+        for name in embedded:
+            if name != audio:
+                notice(f"The column {name} of {path.parent} holds files, which meta cannot. It is left out.")
+        wanted = [name for name in types if name not in embedded]
+        wanted += [f"{audio}.path"] if audio in embedded and "path:" in types[audio] else []
+        groups = [file.read_row_group(group, wanted, use_threads=False) for group in range(file.num_row_groups)]
+    inner = [
+        _inner_name(value) for group in groups if audio in group.column_names for value in group[audio].to_pylist()
+    ]
+    has_names = len(set(inner) - {""}) == sum(group.num_rows for group in groups)
+    number = 0
+    for index, group in enumerate(groups):
+        for place in range(group.num_rows):
+            row = {audio: None, **(group.slice(place, 1).to_pylist() or [{}])[0]}
+            try:
+                if audio in embedded:
+                    name = inner[number] if has_names else f"{path.stem}-{number}.audio"
+                    yield columns.utterance(row, Cell(str(path), audio, index, place), f"{path.with_suffix('')}/{name}")
+                else:
+                    source = audio_file(row[audio])
+                    yield columns.utterance(row, source, source.path)
+            except ItemError as error:
+                yield unusable(path, number + 1, error)
+            number += 1
+
+
+def _inner_name(value: Any) -> str:
+    return PurePosixPath(str(value.get("path") or "").replace("\\", "/")).name if isinstance(value, dict) else ""
+
+
+@functools.lru_cache(maxsize=1)
+def _column(path: str, _version: tuple[int, ...], name: str, group: int) -> Any:
+    import pyarrow.parquet
+
+    # Arrow's thread pools do not survive the fork that starts a DataLoader's workers.
+    with pyarrow.parquet.ParquetFile(path, pre_buffer=False) as file:
+        return file.read_row_group(group, [name], use_threads=False)[name]
+
+
+@contextlib.contextmanager
+def _explained(path: str, kind: type[Exception]) -> Iterator[None]:
+    import pyarrow
+
+    try:
+        yield
+    except (OSError, LookupError, pyarrow.ArrowException) as error:
+        raise kind(f"{path} cannot be read as parquet ({str(error).rstrip('.')})") from error

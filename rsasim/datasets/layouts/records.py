@@ -1,0 +1,93 @@
+"""JSON and JSONL manifests, NeMo's among them: one object for each utterance."""
+
+from __future__ import annotations
+
+import itertools
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from rsasim.datasets.columns import Columns
+from rsasim.datasets.items import Utterance
+from rsasim.datasets.layouts.placing import audio_file, placed, unusable
+from rsasim.datasets.reading import Reading
+from rsasim.errors import ConfigError, ItemError
+from rsasim.files import MAX_NESTING, Json, read_lines, read_text
+
+_ROWS_CHECKED = 1000
+
+
+def json_records(path: Path) -> Iterator[tuple[int, Json | ItemError]]:
+    """Each object of a JSON or JSONL file with its line or place, or what is wrong with it."""
+    lines = ((number, line) for number, line in enumerate(read_lines(path), 1) if _is_content(line))
+    start = list(itertools.islice(lines, 20))
+    parsed = [_parse(line) for _, line in start]
+    is_document = bool(start) and isinstance(parsed[0], ItemError) and start[0][1].lstrip().startswith(("[", "{"))
+    if is_document or (len(start) == 1 and isinstance(parsed[0], dict)):
+        try:
+            return enumerate(map(_as_object, _entries(json.loads(read_text(path)))), 1)
+        except (ValueError, RecursionError) as error:
+            if not any(isinstance(record, dict) for record in parsed):
+                where = f"line {error.lineno}: {error.msg}" if isinstance(error, json.JSONDecodeError) else error
+                raise ConfigError(f"{path} is not valid JSON ({where}).") from None
+    return ((number, _parse(line)) for number, line in itertools.chain(start, lines) if line.strip() not in "[]")
+
+
+def read_records(path: Path, reading: Reading) -> Iterator[Utterance]:
+    """A manifest's items. A line that cannot be used becomes an item that says why."""
+    columns = Columns(reading.columns, str(path))
+    first = (record for _, record in itertools.islice(json_records(path), _ROWS_CHECKED))
+    if names := list({name: None for record in first if isinstance(record, dict) for name in record}):
+        columns.check(names)
+        if columns.roles(names).keys().isdisjoint(("audio", "id")):
+            raise ConfigError(
+                f"data={path} has no audio_filepath among: {', '.join(names[:20])}. Name it with columns.audio=NAME."
+            )
+
+    def items() -> Iterator[Utterance]:
+        for number, record in json_records(path):
+            try:
+                if isinstance(record, ItemError):
+                    raise record
+                roles = columns.roles(record)
+                written = record.get(roles.get("audio") or roles.get("id", ""))
+                source = audio_file(written.get("path") if isinstance(written, dict) else written)
+                yield columns.utterance(record, source, source.path)
+            except ItemError as error:
+                yield unusable(path, number, error)
+
+    return placed(items(), path, reading)
+
+
+def _is_content(line: str) -> bool:
+    return bool(line.strip()) and not line.lstrip().startswith(("#", "//", "```"))
+
+
+def _parse(line: str) -> Json | ItemError:
+    try:
+        return _as_object(json.loads(line.strip().removesuffix(",")))
+    except RecursionError:
+        return ItemError(f"it is nested over {MAX_NESTING} deep, which is the limit")
+    except ValueError as error:
+        hint = "; write each backslash twice" if "escape" in str(error) else ""
+        return ItemError(f"it is not a JSON object{hint}")
+
+
+def _as_object(value: Any) -> Json | ItemError:
+    return value if isinstance(value, dict) else ItemError("it is not a JSON object")
+
+
+def _entries(document: Any) -> list[Any]:
+    """The records of one JSON value: a list, a list under some key, objects by id as in SpeechBrain, or itself."""
+    if not isinstance(document, dict):
+        return document if isinstance(document, list) else [document]
+    columns = Columns({}, "")
+    if isinstance(document.get(columns.roles(document).get("audio", "")), str) or "id" in document:
+        return [document]
+    lists = [value for value in document.values() if isinstance(value, list) and value and isinstance(value[0], dict)]
+    if len(lists) == 1:
+        return lists[0]
+    if all(isinstance(value, dict) for value in document.values()) and "audio" not in document:
+        return [{"id": id, **record} for id, record in document.items()]
+    return [document]

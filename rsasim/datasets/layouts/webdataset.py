@@ -1,0 +1,134 @@
+"""WebDataset shards: tar files in which the files of one sample share their name up to its first dot."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import gzip
+import json
+import os
+import tarfile
+import threading
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+from rsasim.datasets.columns import Columns
+from rsasim.datasets.items import Utterance
+from rsasim.datasets.reading import Reading
+from rsasim.datasets.sources import Embedded
+from rsasim.decoding import is_audio
+from rsasim.errors import ConfigError, ItemError
+from rsasim.files import MAX_LINE_CHARS, Json, version_of
+from rsasim.notices import notice
+
+SUFFIXES = (".tar", ".tar.gz", ".tgz")
+_LISTINGS = ("wav.scp", "metadata.csv", "metadata.jsonl", "manifest.jsonl", "validated.tsv", ".trans.txt")
+_DAMAGE = (OSError, EOFError, zlib.error, tarfile.TarError)
+
+
+@dataclasses.dataclass(frozen=True)
+class Member(Embedded):
+    """A file in a shard, by its place there."""
+
+    path: str
+    name: str
+    start: int
+    size: int
+
+    def content(self) -> bytes:
+        try:
+            content = _read(self.path, version_of(self.path), self.start, self.size)
+        except _DAMAGE as error:
+            raise ItemError(f"cannot read {self}: {error}") from error
+        if len(content) < self.size:
+            raise ItemError(f"{self} is cut short")
+        return content
+
+    def __str__(self) -> str:
+        return f"{self.name} in {self.path}"
+
+
+def read_shard(path: Path, reading: Reading) -> Iterator[Utterance]:
+    """A shard's samples. The fields of their JSON files are columns, and so are their other files, by suffix."""
+    # Whatever file the JSON names, the audio is the one in the shard.
+    columns = Columns({**reading.columns, "audio": None}, str(path.parent), holds_audio=True)
+    samples: dict[str, Json] = {}
+    try:
+        with _open(str(path)) as stream, tarfile.open(fileobj=stream, mode="r:") as archive:
+            for member in archive:
+                folder, _, name = member.name.removeprefix("./").rpartition("/")
+                if member.name.endswith(_LISTINGS):
+                    raise ConfigError(f"data={path} is an archive of a dataset, and no WebDataset shard. Unpack it.")
+                if member.isfile() and "." in name and not name.startswith((".", "__")):
+                    stem, _, suffix = name.partition(".")
+                    fields = samples.setdefault(f"{folder}/{stem}".lstrip("/"), {})
+                    if suffix.lower() in fields:
+                        raise ConfigError(f"{path} has a duplicate id: it holds {member.name} twice.")
+                    fields[suffix.lower()] = _field(path, archive, member)
+    except _DAMAGE as error:
+        raise ConfigError(f"data={path} cannot be read as a tar file: {error}. Fetch it again.") from error
+    for index, (key, fields) in enumerate(samples.items()):
+        try:
+            row = _row(path, fields)
+            if not index:
+                columns.check(row)
+            files = {name: value for name, value in row.items() if isinstance(value, Member)}
+            audio = reading.columns.get("audio") or min(files, key=lambda name: name.count("."), default="")
+            if audio not in files:
+                raise ItemError(f"it has no audio in {path}")
+            for name in files.keys() - {audio}:
+                notice(f"Samples in {path.parent} have {audio} and {name}. For the second, set columns.audio={name}.")
+            labels = {name: value for name, value in row.items() if name not in files}
+            yield columns.utterance(labels, files[audio], f"{path}/{key}.audio")
+        except ItemError as error:
+            yield Utterance("", f"{path}/{key}.audio", problem=str(error))
+
+
+def _field(path: Path, archive: tarfile.TarFile, member: tarfile.TarInfo) -> Member | bytes | None:
+    if is_audio(member.name):
+        return Member(str(path), member.name, member.offset_data, member.size)
+    stream = archive.extractfile(member) if member.size <= MAX_LINE_CHARS else None
+    return stream.read() if stream else None
+
+
+def _row(path: Path, fields: Json) -> Json:
+    row: Json = {}
+    for suffix, value in fields.items():
+        try:
+            if isinstance(value, Member):
+                row[suffix] = value
+            elif suffix.endswith("json"):
+                parsed = json.loads(value)
+                row = (parsed if isinstance(parsed, dict) else {suffix: parsed}) | row
+            else:
+                row[suffix] = value.decode("utf-8-sig").strip()
+        except (ValueError, RecursionError, AttributeError, TypeError):
+            if suffix.endswith(("json", "txt")):
+                raise ItemError(f"its {suffix} file in {path} is damaged or not UTF-8") from None
+            notice(f"The {suffix} files in {path.parent} are not text, which meta needs. They are left out.")
+    if "txt" in row and "text" not in row:
+        row["text"] = row.pop("txt")
+    elif "txt" in row and row["txt"].split() == str(row["text"]).split():
+        del row["txt"]
+    return row
+
+
+def _open(path: str) -> Any:
+    return gzip.open(path) if path.lower().endswith("gz") else Path(path).open("rb")
+
+
+@functools.lru_cache(maxsize=1)
+def _read(path: str, version: tuple[int, ...], start: int, size: int) -> bytes:
+    """A member is read for its digest and then for its audio, and going back in gzip means starting again."""
+    stream = _opened(path, version, os.getpid(), threading.get_ident())
+    stream.seek(start)
+    return stream.read(size)
+
+
+@functools.lru_cache(maxsize=4)
+def _opened(path: str, *_owner: object) -> IO[bytes]:
+    """An open shard for each thread, since a compressed one can only be read on from where it stands."""
+    stream: IO[bytes] = _open(path)
+    return stream

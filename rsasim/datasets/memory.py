@@ -1,0 +1,227 @@
+"""Datasets that are Python objects: Hugging Face's, Lhotse's, torch's and plain lists. None of these is imported."""
+
+from __future__ import annotations
+
+import collections
+import dataclasses
+import functools
+import numbers
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import PurePath
+from typing import Any
+
+from rsasim.audio import MAX_SAMPLE_RATE, MIN_SAMPLE_RATE, Audio
+from rsasim.clip import Clip
+from rsasim.datasets.columns import Columns
+from rsasim.datasets.dataset import DEFAULT_RATE, Dataset, at_rate
+from rsasim.datasets.items import ClipItem, Item, Utterance
+from rsasim.datasets.layouts.lhotse import described
+from rsasim.datasets.layouts.placing import audio_file
+from rsasim.datasets.listing import Items, check_distinct
+from rsasim.datasets.reading import Reading
+from rsasim.datasets.sources import AudioFile, Encoded, Part, Samples, Source
+from rsasim.errors import ConfigError, ItemError
+from rsasim.files import plain
+from rsasim.notices import notice
+
+
+def as_dataset(data: Any, sample_rate: int | None = None, columns: Mapping[str, str | None] | None = None) -> Dataset:
+    """Any clips as a dataset, at the given rate or else that of the first. Nothing is decoded."""
+    mapping = Reading.checked(columns=columns).columns
+    if isinstance(data, (str, os.PathLike)):
+        raise ConfigError(f"Expected clips, not a path. Pass rsasim.load({os.fspath(data)!r}).")
+    if isinstance(data, Dataset):
+        if mapping:
+            raise ConfigError("columns would have no effect on a dataset that is loaded. Pass it to rsasim.load.")
+        return data if sample_rate is None else at_rate(data, sample_rate)
+    kinds = {f"{kind.__module__.partition('.')[0]}.{kind.__name__}" for kind in type(data).__mro__}
+    if isinstance(data, Mapping):
+        raise ConfigError(
+            f"Expected one dataset, not a dict. Pass one of its values, such as data[{next(iter(data), 'test')!r}]."
+        )
+    if not kinds.isdisjoint(("datasets.IterableDataset", "torch.IterableDataset")):
+        raise ConfigError("A streamed dataset cannot be indexed. Load it without streaming, or pass list(dataset).")
+    items: Items
+    if "datasets.Dataset" in kinds:
+        items, own_rate = _hugging_face(data, mapping, sample_rate)
+        sample_rate = sample_rate or own_rate
+    else:
+        is_indexed = hasattr(data, "__getitem__") and hasattr(data, "__len__") and "lhotse.CutSet" not in kinds
+        if getattr(data, "ndim", 2) == 1 and getattr(data, "dtype", object) != object:  # noqa: E721
+            raise ConfigError("Expected many recordings, not the samples of one. Put them in a list.")
+        if not is_indexed and not isinstance(data, (Clip, Iterable)):
+            raise ConfigError(f"Expected a dataset or a list of clips or arrays, not {type(data).__name__}.")
+        if "pandas.DataFrame" in kinds:
+            data = data.to_dict("records")
+        rows = [data] if isinstance(data, Clip) else data if is_indexed else list(data)
+        items = Rows(rows, Columns(mapping, "the dataset", holds_audio=True), sample_rate)
+        if isinstance(rows, (list, tuple)):
+            check_distinct((_own_id(row) or str(index) for index, row in enumerate(rows)), "The dataset")
+    if not len(items):
+        raise ConfigError("Expected one or more clips, and the dataset is empty.")
+    return Dataset(items, sample_rate)
+
+
+@dataclasses.dataclass(frozen=True)
+class Rows:
+    """Anything indexable whose rows are clips, cuts, arrays, paths, tuples or dicts. A row with no id takes its index.
+
+    Attributes:
+        sample_rate: The rate of arrays that come without one.
+        known_ids: The ids, if they could be had without reading each row.
+    """
+
+    rows: Any
+    columns: Columns
+    sample_rate: int | None
+    known_ids: Sequence[str] | None = None
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, index: int) -> Item:
+        row = self.rows[index]
+        if isinstance(row, Clip):
+            return ClipItem(row)
+        try:
+            item = _of_cut(row) if _is_cut(row) else self._of_fields(self._fields(row))
+        except ItemError as error:
+            item = Utterance(_own_id(row), problem=str(error))
+        item.id = self.known_ids[index] if self.known_ids else item.id or str(index)
+        return item
+
+    @functools.cached_property
+    def ids(self) -> Sequence[str]:
+        ids = self.known_ids or [self[index].id for index in range(len(self))]
+        check_distinct(ids, "The dataset")
+        return ids
+
+    def _fields(self, row: Any) -> dict[str, Any]:
+        if isinstance(row, Mapping):
+            return {str(name): value for name, value in row.items()}
+        if hasattr(row, "_asdict"):
+            return dict(row._asdict())
+        if not isinstance(row, (tuple, list)) or not row or isinstance(row[0], numbers.Number):
+            return {"audio": row}
+        # As in torchaudio: the samples, then perhaps their rate, a transcript and labels.
+        fields = {"audio": row[0]}
+        for place, value in enumerate(row[1:], 1):
+            if isinstance(value, Mapping):
+                fields = {str(name): part for name, part in value.items()} | fields
+            elif place == 1 and isinstance(value, numbers.Real) and MIN_SAMPLE_RATE <= float(value) <= MAX_SAMPLE_RATE:
+                fields["sampling_rate"] = value
+            elif isinstance(value, str) and "text" not in fields and not self.columns.is_mapped("text"):
+                fields["text"] = value
+            else:
+                fields[str(place)] = value
+        return fields
+
+    def _of_fields(self, fields: dict[str, Any]) -> Utterance:
+        self.columns.check(fields)
+        roles = self.columns.roles(fields)
+        audio = roles.get("audio") or ("array" if "array" in fields else None)
+        if audio is None:
+            raise ConfigError(f'The rows have no audio among: {", ".join(fields)}. Pass columns={{"audio": NAME}}.')
+        source = self._source(fields[audio], fields.get(roles.get("sample_rate", "")))
+        labels = {}
+        for name, value in fields.items():
+            if name == audio or _holds_file(value):
+                if name != audio:
+                    notice(f"The column {name} holds files, which meta cannot. It is left out.")
+            elif name != roles.get("sample_rate"):
+                labels[name] = value.tolist() if hasattr(value, "tolist") else value
+        return self.columns.utterance({roles["audio"]: None, **labels} if "audio" in roles else labels, source, "")
+
+    def _source(self, value: Any, sample_rate: Any) -> Source:
+        if hasattr(value, "get_all_samples"):
+            decoded = value.get_all_samples()
+            value, sample_rate = decoded.data, decoded.sample_rate
+        elif isinstance(value, Mapping):
+            sample_rate = value.get("sampling_rate", value.get("sample_rate", sample_rate))
+            value = next((value[key] for key in ("array", "bytes", "path") if value.get(key) is not None), None)
+        if value is None:
+            raise ItemError("it has no audio")
+        if isinstance(value, bytes):
+            return Encoded(value)
+        if isinstance(value, (str, os.PathLike)):
+            return AudioFile(os.path.abspath(audio_file(os.fspath(value)).path))  # noqa: PTH100
+        if sample_rate is None and self.sample_rate is None:
+            notice(f"Arrays without a rate are taken to be at {DEFAULT_RATE} Hz. Say otherwise with sample_rate=.")
+        rate = plain(sample_rate.item() if hasattr(sample_rate, "item") else sample_rate)
+        if rate is not None and not (isinstance(rate, (int, float)) and rate >= 1):
+            raise ItemError(f"{sample_rate!r} is not a sample rate")
+        samples = value.detach().cpu() if hasattr(value, "detach") else value
+        return Samples(samples, round(rate or self.sample_rate or DEFAULT_RATE))
+
+
+@dataclasses.dataclass(frozen=True)
+class _Cut(Source):
+    """A cut, as Lhotse renders it."""
+
+    cut: Any
+
+    def read(self, sample_rate: int | None, part: Part) -> tuple[Audio, int]:
+        return self._samples().read(sample_rate, part)
+
+    def digest(self, part: Part) -> str:
+        return self._samples().digest(part)
+
+    def _samples(self) -> Samples:
+        try:
+            samples = self.cut.load_audio()
+        except Exception as error:  # Lhotse passes on the errors of all its backends.
+            raise ItemError(f"Lhotse cannot load it: {str(error).strip().splitlines()[0]}") from error
+        if samples is None:
+            raise ItemError("the cut has no recording")
+        return Samples(samples, self.cut.sampling_rate)
+
+
+def _is_cut(row: Any) -> bool:
+    return hasattr(row, "load_audio") and hasattr(row, "supervisions")
+
+
+def _of_cut(cut: Any) -> Utterance:
+    supervisions = [plain(supervision.to_dict()) for supervision in cut.supervisions]
+    if hasattr(cut, "tracks"):
+        # A mixed cut moves its supervisions, and leaves their word times behind.
+        supervisions = [{**supervision, "alignment": None} for supervision in supervisions]
+    custom = {key: value.to_dict() if hasattr(value, "to_dict") else value for key, value in (cut.custom or {}).items()}
+    return described(Utterance(cut.id, source=_Cut(cut)), supervisions, Part(cut.start, cut.duration), plain(custom))
+
+
+def _own_id(row: Any) -> str:
+    id = row.get("id") if isinstance(row, Mapping) else getattr(row, "id", None)
+    return "" if id is None else str(id)
+
+
+def _holds_file(value: Any) -> bool:
+    return isinstance(value, bytes) or (isinstance(value, Mapping) and isinstance(value.get("bytes"), bytes))
+
+
+def _hugging_face(data: Any, mapping: Mapping[str, str | None], rate: int | None) -> tuple[Rows, int | None]:
+    """A dataset's rows with their audio undecoded, which spares it a decoder, and the rate that it asks for."""
+    if data.format["type"] == "custom":
+        return Rows(data, Columns(mapping, "the dataset", holds_audio=True), rate), None
+    sounds = {name: feature for name, feature in data.features.items() if type(feature).__name__ == "Audio"}
+    named = Columns(mapping, "the dataset").roles(data.column_names).get("audio")
+    audio = named if "audio" in mapping or named in sounds or not sounds else next(iter(sounds))
+    columns = Columns({**mapping, "audio": audio} if audio else mapping, "the dataset", holds_audio=True)
+    columns.check(data.column_names)
+    plain_rows = data.with_format(None)
+    for name, feature in sounds.items():
+        if feature.decode:
+            plain_rows = plain_rows.cast_column(name, dataclasses.replace(feature, decode=False))
+    ids = None
+    if column := columns.roles(data.column_names).get("id"):
+        ids = [str(index if id is None or id == "" else id) for index, id in enumerate(plain_rows[column])]
+        check_distinct(ids, "The dataset")
+    elif audio in sounds:
+        batches = plain_rows.select_columns([audio]).with_format("arrow").iter(256)
+        paths = [path for batch in batches for part in batch[audio].chunks for path in part.field("path").to_pylist()]
+        stems = [PurePath(path or "").stem for path in paths]
+        counts = collections.Counter(stems)
+        ids = [
+            stem if stem and counts[stem] == 1 else f"{stem}-{index}".lstrip("-") for index, stem in enumerate(stems)
+        ]
+    return Rows(plain_rows, columns, rate, ids), sounds[audio].sampling_rate if audio in sounds else None

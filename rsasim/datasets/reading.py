@@ -1,0 +1,70 @@
+"""The settings that say how a dataset is read."""
+
+from __future__ import annotations
+
+import dataclasses
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from rsasim.errors import ConfigError
+from rsasim.files import Json, plain
+from rsasim.settings import choice, existing_path, flag
+
+ROLES = ("audio", "id", "text", "offset", "end", "duration", "words", "channel", "sample_rate")
+_SPLIT_NAMES = re.compile(r"(?:^|[/_.-])((?:train|dev|test|valid|validation|eval)(?:[_-](?:clean|other))?)(?=$|[/_.-])")
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Reading:
+    """Checked settings; `load` explains each. In ``columns``, None stands for a role that no column has."""
+
+    columns: Mapping[str, str | None] = dataclasses.field(default_factory=dict)
+    split: str | None = None
+    audio_root: Path | None = None
+    alignments: Path | None = None
+    downmix: str | int = "mean"
+    allow_pipes: bool = False
+
+    @classmethod
+    def checked(cls, **settings: Any) -> Reading:
+        """Settings as a user gives them, where None asks for the default."""
+        given = {key: value for key, value in settings.items() if value is not None}
+        if not isinstance(columns := given.get("columns", {}), Mapping):
+            raise ConfigError(
+                f'columns must name a column for each role, as in {{"text": "sentence"}}, not {columns!r}.'
+            )
+        given["columns"] = {
+            choice("a role in columns", role, ROLES): None if name in (None, "none") else str(name)
+            for role, name in columns.items()
+        }
+        for key in given.keys() & {"audio_root", "alignments"}:
+            given[key] = existing_path(key, given[key])
+        if "split" in given:
+            given["split"] = str(given["split"])
+        downmix = given.get("downmix", "mean")
+        if downmix != "mean" and (type(downmix) is not int or downmix < 0):
+            raise ConfigError(f"downmix must be mean, or a channel's number counted from 0, not {downmix!r}.")
+        flag("allow_pipes", given.get("allow_pipes", False))
+        return cls(**given)
+
+    def describe(self) -> Json:
+        """The settings for ``run.json``. Permission to run commands is never stored."""
+        described: Json = plain(dataclasses.asdict(self))
+        del described["allow_pipes"]
+        return described
+
+    def in_split(self, names: Sequence[str], root: Path) -> list[str]:
+        """The relative paths that have ``split`` as a folder's or a file's name, or else as a part of one."""
+        if self.split is None:
+            return list(names)
+        for edge in ("/.", "/_.-"):
+            pattern = re.compile(f"(^|[{edge}]){re.escape(self.split)}($|[{edge}])", re.IGNORECASE)
+            if chosen := [name for name in names if pattern.search(name)]:
+                return chosen
+        if self.split == root.name:
+            return list(names)
+        known = sorted({split for name in names for split in _SPLIT_NAMES.findall(name)})
+        hint = f"Choose from: {', '.join(known)}." if known else f"Name a folder or a file, as in {names[0]}."
+        raise ConfigError(f"data={root} has no split={self.split}. {hint}")

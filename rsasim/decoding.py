@@ -1,0 +1,168 @@
+"""Audio files as mono float32: through libsndfile, or through ffmpeg for the formats that it lacks."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import re
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import soundfile
+import soxr
+
+from rsasim import ffmpeg
+from rsasim.audio import MAX_SAMPLES, Audio, check_audio, check_channels, check_length, downmix
+from rsasim.errors import ItemError
+from rsasim.notices import notice
+
+SUFFIXES = frozenset(
+    {".wav", ".wave", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", ".aifc", ".au", ".caf", ".sph"}
+    | {".w64", ".rf64", ".bwf", ".snd", ".nist", ".voc", ".ircam", ".mp2", ".spx"}
+    | {".m4a", ".m4b", ".mp4", ".aac", ".wma", ".webm", ".amr", ".mka", ".mkv", ".mov", ".3gp", ".ac3", ".ape", ".wv"}
+)
+_BLOCK = 1 << 18
+# Programs that write WAV to a pipe put a size of about 2 or 4 GB in the header.
+_STREAMED_SIZE = 0x7FFF0000
+# The mean of unrelated channels keeps 1/channels of their power. A tenth of that means that they cancel.
+_CANCELLED = 0.1
+
+
+class _Stream(NamedTuple):
+    """An open file, at the place asked for. ``frames`` counts from there, and is None if only decoding tells."""
+
+    sample_rate: int
+    channels: int
+    frames: int | None
+    read: Callable[[int], Audio]
+
+
+def is_audio(name: str) -> bool:
+    """Whether a file's name ends like an audio file's."""
+    return name[name.rfind(".") :].lower() in SUFFIXES
+
+
+def audio_duration_s(path: Path) -> float:
+    """The length of a file, from its header where libsndfile reads that."""
+    with _opened(path, str(path), 0) as stream:
+        frames = sum(map(len, _blocks(stream, None))) if stream.frames is None else stream.frames
+        return frames / stream.sample_rate
+
+
+def read_audio(
+    file: Path | bytes,
+    sample_rate: int | None = None,
+    *,
+    offset_s: float = 0.0,
+    duration_s: float | None = None,
+    channels: Sequence[int] | None = None,
+    name: str | None = None,
+) -> tuple[Audio, int]:
+    """Decode a file, or a part of it, to mono float32.
+
+    The work goes block by block, so a long file with many channels or a high rate needs little more memory than the
+    result.
+
+    Args:
+        channels: The channels to average, counted from 0; by default all.
+        name: What messages call the file; by default its path.
+
+    Returns:
+        The samples and their rate, which is the file's own if ``sample_rate`` is None.
+    """
+    name = name or str(file)
+    with _opened(file, name, offset_s) as stream:
+        rate = sample_rate or stream.sample_rate
+        check_channels(channels, stream.channels, name)
+        wanted = None if duration_s is None else round(duration_s * stream.sample_rate)
+        if stream.frames is not None and stream.frames < MAX_SAMPLES << 20:  # larger counts stand for "unknown"
+            check_length(min(stream.frames, wanted or stream.frames) * rate // stream.sample_rate, rate, name)
+        resampler = None if rate == stream.sample_rate else soxr.ResampleStream(stream.sample_rate, rate, 1)
+        blocks, length = [np.zeros(0, np.float32)], 0
+        for mono in _mixed_down(_blocks(stream, wanted), channels, name):
+            blocks.append(resampler.resample_chunk(mono) if resampler else mono)
+            length += len(blocks[-1])
+            check_length(length, rate, name)
+        if resampler:
+            blocks.append(resampler.resample_chunk(blocks[0], last=True))
+    audio = np.concatenate(blocks)
+    if offset_s and wanted != 0 and not audio.size:
+        raise ItemError(f"the offset {offset_s:g} s is past the end of {name}")
+    try:
+        check_audio(audio)
+    except ItemError as error:
+        raise ItemError(f"{error} in {name}") from None
+    return audio, rate
+
+
+def _blocks(stream: _Stream, count: int | None) -> Iterator[Audio]:
+    left = 1 << 62 if count is None else count
+    while left > 0 and len(frames := stream.read(min(left, _BLOCK))):
+        left -= len(frames)
+        yield frames
+
+
+def _mixed_down(blocks: Iterator[Audio], channels: Sequence[int] | None, name: str) -> Iterator[Audio]:
+    kept = expected = 0.0
+    for frames in blocks:
+        chosen = frames if channels is None else frames[:, list(channels)]
+        mono = np.ascontiguousarray(downmix(chosen))
+        if chosen.shape[1] > 1:
+            kept += float(np.square(mono, dtype=np.float64).sum())
+            expected += float(np.square(chosen, dtype=np.float64).sum()) / chosen.shape[1] ** 2
+        yield mono
+    if kept < _CANCELLED * expected:
+        notice(f"The channels of {name} cancel each other when they are averaged. For speech, downmix=0 takes one.")
+
+
+@contextlib.contextmanager
+def _opened(file: Path | bytes, name: str, offset_s: float) -> Iterator[_Stream]:
+    try:
+        with contextlib.ExitStack() as stack:
+            handle = io.BytesIO(file) if isinstance(file, bytes) else stack.enter_context(file.open("rb")).fileno()
+            try:
+                sound = stack.enter_context(soundfile.SoundFile(handle, closefd=False))
+            except soundfile.LibsndfileError as error:
+                if not ffmpeg.is_installed():
+                    raise ItemError(
+                        f"cannot decode {name} ({error.error_string.rstrip('.')}); if it is not damaged, "
+                        "install ffmpeg or convert it to WAV or FLAC"
+                    ) from error
+                stream = _through_ffmpeg(stack.enter_context(ffmpeg.decoding(file, name, offset_s)), offset_s)
+            else:
+                stream = _through_libsndfile(sound, name, offset_s)
+            yield stream
+    except OSError as error:
+        raise ItemError(f"cannot read {name}: {error.strerror or error}") from error
+    except soundfile.LibsndfileError as error:
+        raise ItemError(f"cannot decode {name}: it is damaged ({error.error_string.rstrip('.')})") from error
+
+
+def _through_libsndfile(sound: Any, name: str, offset_s: float) -> _Stream:
+    # libsndfile reads what there is of a WAV file that was cut short, and says so only in its log.
+    sizes = re.search(r"^data : (\d+) \(should be (\d+)\)", sound.extra_info, re.MULTILINE)
+    if sizes and 1.01 * int(sizes[2]) < int(sizes[1]) < _STREAMED_SIZE:
+        raise ItemError(f"{name} is cut short: it has {int(sizes[2]):,} of its {int(sizes[1]):,} bytes of audio")
+    start = round(offset_s * sound.samplerate)
+    if start and start >= sound.frames:
+        raise ItemError(f"the offset {offset_s:g} s is past the end of {name} ({sound.frames / sound.samplerate:g} s)")
+    stream = _Stream(
+        sound.samplerate, sound.channels, sound.frames - start, lambda n: sound.read(n, "float32", always_2d=True)
+    )
+    if start and sound.seekable():
+        sound.seek(start)
+        return stream
+    return _advanced(stream, start)
+
+
+def _through_ffmpeg(decoder: ffmpeg.Decoder, offset_s: float) -> _Stream:
+    stream = _Stream(decoder.sample_rate, decoder.channels, None, decoder.read)
+    return _advanced(stream, round(offset_s * decoder.sample_rate) - decoder.skipped_s * decoder.sample_rate)
+
+
+def _advanced(stream: _Stream, frames: int) -> _Stream:
+    for _ in _blocks(stream, frames):
+        pass
+    return stream

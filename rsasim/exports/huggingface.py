@@ -1,0 +1,105 @@
+"""Hugging Face's layouts: parquet with the audio in it, and an audiofolder."""
+
+from __future__ import annotations
+
+import glob
+import itertools
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from rsasim.errors import import_extra
+from rsasim.exports.entries import JSON, WORDS, Entries, Entry
+from rsasim.exports.target import Target
+from rsasim.files import Json, json_line, write_lines
+
+SHARD_BYTES = 500 << 20
+# A reader holds a whole row group to get at one clip.
+_GROUP_BYTES = 8 << 20
+_WORD = {"text": "string", "start": "float64", "end": "float64", "kind": "string"}
+
+
+def write_parquet(entries: Entries, target: Target) -> Json:
+    """Shards for each condition. Returns the card's metadata, which makes each condition a configuration."""
+    arrow = import_extra("pyarrow", extra="parquet", purpose="to=parquet")
+    parquet = import_extra("pyarrow.parquet", extra="parquet", purpose="to=parquet")
+    schema = _schema(arrow, entries)
+    for condition, clips in itertools.groupby(entries.with_audio(), lambda pair: pair[0].row["condition"]):
+        for index, shard in enumerate(batched_by_size(clips, SHARD_BYTES)):
+            with parquet.ParquetWriter(target.path(f"data/{condition}/test-{index:05}.parquet"), schema) as writer:
+                for group in batched_by_size(shard, _GROUP_BYTES):
+                    rows = [
+                        {"audio": {"bytes": audio, "path": e.key + e.file.suffix}, **e.columns} for e, audio in group
+                    ]
+                    writer.write_table(arrow.Table.from_pylist(rows, schema))
+    return configurations(entries, "*.parquet")
+
+
+def write_audiofolder(entries: Entries, target: Target) -> Json:
+    """The audio files, with ``metadata.jsonl``. CSV would lose the difference between 007 and 7."""
+
+    def lines() -> Iterator[str]:
+        for entry, audio in entries.with_audio():
+            target.path(entry.relative).write_bytes(audio)
+            yield json_line({"file_name": entry.relative, **entry.columns})
+
+    write_lines(target.path("metadata.jsonl"), lines())
+    # Without this, a clip or a condition with "dev" in its name would be taken for a split.
+    configuration = _configuration("default", ["metadata.jsonl", "audio/*/*"])
+    features = [audio_feature(entries, "audio"), *column_features(entries)]
+    return {"configs": [configuration], "dataset_info": {"features": features}}
+
+
+def audio_feature(entries: Entries, name: str) -> Json:
+    """The audio's type, as a card's header has it."""
+    return {"name": name, "dtype": {"audio": {"sampling_rate": next(entries.rows())["sample_rate"]}}}
+
+
+def column_features(entries: Entries) -> list[Json]:
+    """The columns' types, as a card's header has them. From the first rows, a clean clip's SNR would get none."""
+    word = [{"name": name, "dtype": kind} for name, kind in _WORD.items()]
+    return [
+        {"name": name, **({"list": word} if kind == WORDS else {"dtype": "string" if kind == JSON else kind})}
+        for name, kind in entries.kinds.items()
+    ]
+
+
+def configurations(entries: Entries, files: str) -> Json:
+    """A card's configurations for shards under ``data/CONDITION``: all of them by default, and each by its name."""
+    each = [_configuration(name, f"data/{glob.escape(name)}/{files}") for name in entries.counts if name != "default"]
+    return {"configs": [_configuration("default", f"data/*/{files}"), *each]}
+
+
+def batched_by_size(clips: Iterable[tuple[Entry, bytes]], most: int) -> Iterator[Iterator[tuple[Entry, bytes]]]:
+    """Runs of clips that end once they reach a size. Each must be used up before the next is asked for."""
+    remaining = iter(clips)
+
+    def run(first: tuple[Entry, bytes]) -> Iterator[tuple[Entry, bytes]]:
+        size = 0
+        for clip in itertools.chain([first], remaining):
+            yield clip
+            size += len(clip[1])
+            if size >= most:
+                return
+
+    return map(run, remaining)
+
+
+def _configuration(name: str, path: str | list[str]) -> Json:
+    return {"config_name": name, "data_files": [{"split": "test", "path": path}]}
+
+
+def _schema(arrow: Any, entries: Entries) -> Any:
+    fields = [("audio", arrow.struct([("bytes", arrow.binary()), ("path", arrow.string())]))]
+    features: Json = {"audio": {"_type": "Audio", "sampling_rate": next(entries.rows())["sample_rate"]}}
+    for name, kind in entries.kinds.items():
+        if kind == WORDS:
+            fields.append(
+                (name, arrow.list_(arrow.struct([(key, arrow.type_for_alias(k)) for key, k in _WORD.items()])))
+            )
+            features[name] = [{key: {"_type": "Value", "dtype": part} for key, part in _WORD.items()}]
+        else:
+            dtype = "string" if kind == JSON else kind
+            fields.append((name, arrow.type_for_alias(dtype)))
+            features[name] = {"_type": "Value", "dtype": dtype}
+    return arrow.schema(fields, {"huggingface": json.dumps({"info": {"features": features}})})

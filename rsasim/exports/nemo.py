@@ -1,0 +1,24 @@
+"""NeMo manifests, which NeMo scores one at a time."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Iterator
+
+from rsasim.exports.entries import Entries, Entry, decoded
+from rsasim.exports.target import Target
+from rsasim.files import Json, json_line, write_lines
+
+
+def write_nemo(entries: Entries, target: Target) -> Json:
+    """A manifest for each condition, with full paths."""
+
+    def lines(clips: Iterable[tuple[Entry, bytes]]) -> Iterator[str]:
+        for entry, audio in clips:
+            target.path(entry.relative).write_bytes(audio)
+            row = {"audio_filepath": str(target.final / entry.relative), **decoded(entry, entries.kinds)}
+            yield json_line({name: value for name, value in row.items() if value is not None})
+
+    for condition, clips in itertools.groupby(entries.with_audio(), lambda pair: pair[0].row["condition"]):
+        write_lines(target.path(f"{condition}.manifest.jsonl"), lines(clips))
+    return {}

@@ -1,0 +1,75 @@
+import subprocess
+
+import numpy as np
+import pytest
+import soundfile
+
+import rsasim as rs
+from rsasim import audio as audio_module
+from rsasim.decoding import audio_duration_s, is_audio, read_audio
+from tests.helpers import RATE, generate, hiss, pipeline, write
+
+
+def converted(source, name, *options):
+    subprocess.run(["ffmpeg", "-v", "error", "-i", source, *options, source.with_name(name)], check=True)
+    return source.with_name(name)
+
+
+@pytest.mark.parametrize("rate", [4000, 11025, 44101, 384000])
+@pytest.mark.parametrize("subtype", ["PCM_U8", "PCM_24", "DOUBLE", "ULAW"])
+def test_any_rate_depth_and_channel_count(tmp_path, rate, subtype):
+    tone = 0.5 * np.sin(2 * np.pi * 440 * np.arange(rate) / rate)
+    (clip,) = rs.load(write(tmp_path / "a.wav", np.stack([tone, tone, 0 * tone], axis=1), rate, subtype))
+    assert len(clip.audio) == RATE
+    assert np.abs(clip.audio - np.sin(2 * np.pi * 440 * np.arange(RATE) / RATE) / 3)[400:-400].max() < 0.02
+
+
+def test_every_real_file_reads_as_ffmpeg_reads_it(data, tmp_path):
+    paths = [path for path in (data / "formats").rglob("*") if is_audio(path.name)]
+    assert {".m4a", ".opus", ".sph", ".mp3"} < {path.suffix for path in paths}
+    for path in paths:
+        audio, rate = read_audio(path)
+        assert audio_duration_s(path) == len(audio) / rate
+        # ffmpeg lacks big-endian WAV, and decodes Opus at another rate.
+        if "-be" not in path.name and path.suffix != ".opus":
+            subprocess.run(
+                ["ffmpeg", "-v", "error", "-y", "-i", path, "-c:a", "pcm_f32le", tmp_path / "a.wav"], check=True
+            )
+            expected = soundfile.read(tmp_path / "a.wav", always_2d=True)[0].mean(axis=1)
+            assert np.abs(audio - expected).max() < 1e-4, path.name
+
+
+def test_ffmpeg_gives_the_samples_asked_for(tmp_path):
+    source = write(tmp_path / "a.wav", np.stack([hiss(5), hiss(5, seed=1)], axis=1), subtype="PCM_16")
+    path = converted(source, "-b: 1.m4a", "-c:a", "alac")
+    for part in ({}, {"offset_s": 3.25, "duration_s": 0.5, "channels": [1]}):
+        assert np.array_equal(read_audio(path, 8000, **part)[0], read_audio(source, 8000, **part)[0])
+        assert np.array_equal(read_audio(path.read_bytes(), name="a", **part)[0], read_audio(source, **part)[0])
+    with pytest.raises(rs.ItemError, match="past the end"):
+        read_audio(path, offset_s=9)
+
+
+def test_aac_is_in_time_and_damage_is_noticed(tmp_path, clip):
+    path = converted(write(tmp_path / "a.wav", clip.audio), "a.m4a", "-movflags", "faststart")
+    audio = read_audio(path)[0][: len(clip.audio)]
+    assert np.corrcoef(audio, clip.audio)[0, 1] > 0.98
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(rs.ItemError, match="damaged"):
+        read_audio(path)
+
+
+def test_without_ffmpeg_the_core_works_and_m4a_says_what_to_install(tmp_path, clip, monkeypatch):
+    converted(write(tmp_path / "in/a.wav", clip.audio), "b.m4a")
+    monkeypatch.setenv("PATH", "")
+    corpus = generate(rs.load(tmp_path / "in"), pipeline(), tmp_path / "out")
+    assert [row["source_id"] for row in corpus] == ["a"]
+    assert "install ffmpeg" in corpus.skipped[0]["reason"]
+
+
+def test_too_long_a_clip_is_refused_from_its_header(tmp_path, monkeypatch):
+    path = write(tmp_path / "a.flac", hiss(2))
+    monkeypatch.setattr(audio_module, "MAX_SAMPLES", RATE)
+    assert len(read_audio(path, offset_s=1, duration_s=0.5)[0]) == 8000
+    monkeypatch.setattr(soundfile.SoundFile, "read", None)
+    with pytest.raises(rs.ItemError, match="which is the limit"):
+        read_audio(path)
