@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 DELIMITERS = "\t,;|"
 _HEAD_LINES = 100
-_FILE_NAME = re.compile(r"\S*\.[A-Za-z]\w{1,3}")
+_FILE_NAME = re.compile(r".*\w\.[A-Za-z]\w{2,3}")
 
 
 @functools.lru_cache(maxsize=1024)
@@ -99,7 +99,7 @@ class Table:
         try:
             for cells in _reader(lines(), self.delimiter):
                 written = "".join(taken)
-                if any(map(self._is_own_row, taken[1:])):
+                if any(self._is_own_row(line, taken[0]) for line in taken[1:]):
                     return False
                 for index, cell in enumerate(cells if self.delimiter not in ",;" else ()):
                     if '"' + cell.replace('"', '""') + '"' not in written:
@@ -117,14 +117,15 @@ class Table:
         # Excel quotes each cell that has a comma, whatever the delimiter.
         return shown or (quoted_commas and not bare_commas)
 
-    def _is_own_row(self, line: str) -> bool:
-        """Whether a line within quotes is a row that a stray quote would swallow."""
-        cells = line.split(self.delimiter)
-        if self.delimiter not in ",;":
-            return len(cells) == len(self.header) and bool(line.partition('"')[0].count(self.delimiter))
-        return len(cells) >= len(self.header) and any(
-            map(_FILE_NAME.fullmatch, line.partition('"')[0].split(self.delimiter))
-        )
+    def _is_own_row(self, line: str, opening: str) -> bool:
+        """Whether a line within quotes is a row that a stray quote would swallow, being so like the one before."""
+        widths = [text.count(self.delimiter) + 1 for text in (line, opening)]
+        if min(widths) < len(self.header):
+            return False
+        names = [
+            any(_FILE_NAME.fullmatch(cell.strip()) for cell in text.split(self.delimiter)) for text in (line, opening)
+        ]
+        return names[0] if names[1] else self.delimiter not in ",;"
 
 
 def head(path: Path) -> list[str]:

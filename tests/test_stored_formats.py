@@ -3,7 +3,10 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
+
 import rsasim as rs
+from tests.helpers import read
 
 
 def test_format_1(cli):
@@ -12,3 +15,21 @@ def test_format_1(cli):
     found = rs.verify(run, progress=False)
     assert (found.with_stems, found.problems) == (2, [])
     assert "classroom      1   50.0" in cli("report", run).out
+
+
+def test_a_corpus_of_format_1_verifies_exports_replays_and_resumes(cli, caplog):
+    shutil.copytree(Path(__file__).parent / "fixtures" / "format-1-corpus", ".", dirs_exist_ok=True)
+    before = list(rs.Corpus("corpus"))
+    assert [(row["id"], row["words"][0]["text"], row["meta"]) for row in before] == [
+        ("classroom/007", "Please", {"speaker": "ljspeech"})
+    ]
+    assert [skip["source_id"] for skip in rs.Corpus("corpus").skipped] == ["gone"]
+    assert rs.verify("corpus", progress=False).problems == []
+    assert cli("export", "corpus", "to=kaldi", "out=kaldi").status == 0
+    copy = rs.replay("corpus", data="source", out="copy", progress=False).corpus
+    assert (
+        np.abs(read(copy.path / before[0]["audio_filepath"]) - read(Path("corpus", before[0]["audio_filepath"]))).max()
+        < 1e-4
+    )
+    assert cli("generate", "data=source", "scene=classroom", "out=corpus").status == 0
+    assert (list(rs.Corpus("corpus")), "Reused 1 clip" in caplog.text) == (before, True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import re
+import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import Any
@@ -134,15 +135,17 @@ class Columns:
         item.transcript = None if text is None or text != text else str(text)
         channels = _channels(values.get("channel"))
         item.part = Part(channels=channels)
-        if "offset" in roles or "end" in roles:
+        if "offset" in values or "end" in values:
             start_s, end_s, length_s = (self._seconds(roles, role, values) for role in _TIMES)
+            if start_s is None and "offset" in roles:
+                raise ItemError(f"it has an end, and its {roles['offset']} is empty")
             if end_s is not None and (length_s := round(end_s - (start_s or 0), 9)) <= 0:
                 raise ItemError(f"it ends at {end_s:g} s, which is not after its start at {start_s or 0:g} s")
             item.part = Part(start_s or 0.0, length_s or None, channels)
             if start_s:
                 path = PurePosixPath(name or "part")
                 item.name = str(path.with_name(f"{path.stem}-{round(1000 * start_s):08}{path.suffix}"))
-        elif column_key(roles.get("audio", "")) == "audio_filepath":
+        elif "offset" in roles or column_key(roles.get("audio", "")) == "audio_filepath":
             with contextlib.suppress(ItemError):
                 item.listed_s = self._seconds(roles, "duration", values)
         if "words" in values:
@@ -185,7 +188,7 @@ def seconds(name: str, value: Any, decimal: str | None = None) -> float:
     """A time, written as a number with either decimal mark or as ``h:mm:ss``."""
     number = value
     if isinstance(value, str):
-        number = re.sub(r"[\s']|(?<=[\d\s])s$", "", value)
+        number = re.sub(r"[\s']|(?<=[\d\s])s$", "", unicodedata.normalize("NFKC", value))
         if clock := _CLOCK.fullmatch(number):
             number = 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3].replace(",", "."))
         elif _THOUSANDS.fullmatch(number) and "," in number and decimal is None:

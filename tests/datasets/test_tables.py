@@ -156,6 +156,7 @@ def test_columns_by_an_explicit_mapping(folder, cli):
         ("wavs/a.wav\tHello, you\n", {}),
         ("wavs/a.wav|Hello, you\n", {}),
         ("a|Hello, you\n", {}),
+        ("a|Hello, you|Hello you\r\n\r\n", {}),
         ("wavs/a.wav|7|Hello, you\n", {"columns": {"text": 3}}),
         ('id,text\na,"Hello, you"\n', {}),
     ],

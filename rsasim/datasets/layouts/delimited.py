@@ -16,6 +16,7 @@ from rsasim.notices import notice
 from rsasim.tables import DELIMITERS, Table, cells_of, find_table, head
 
 LJSPEECH_COLUMNS = ("id", "text", "normalized_text")
+_ID_ROW = re.compile(r'"?(?:[\w./-]*\d[\w./-]*"?([\t,;|])|[\w./-]+"?(\|))[^\t,;|\n]')
 
 
 def open_table(path: Path, reading: Reading) -> Table:
@@ -31,13 +32,10 @@ def open_table(path: Path, reading: Reading) -> Table:
     if table and not any("|" in name for name in table.header):
         return table
     if first == len(lines):
-        # LJSpeech and its like give ids in place of file names.
-        piped = [index for index, line in enumerate(lines) if "|" in line]
-        if 2 * len(piped) > sum(map(bool, map(str.strip, lines))):
-            return _headerless(path, "|", lines, piped[0], reading)
+        first, delimiter = _first_row_of_ids(lines)
     elif not delimiter:
         return Table(path, "\t", ("audio",), first)
-    else:
+    if delimiter:
         width = len(cells_of(lines[first], delimiter))
         for index in reversed(range(first)):
             if len(header := cells_of(lines[index], delimiter)) >= max(width, 2):
@@ -98,6 +96,12 @@ def _first_row(lines: Sequence[str]) -> tuple[int, str | None]:
                 before = sorted(pieces[1:place:2], key="\t|;,".index)
                 return index, next(iter([*pieces[place + 1 : place + 2], *before]), None)
     return len(lines), None
+
+
+def _first_row_of_ids(lines: Sequence[str]) -> tuple[int, str | None]:
+    """The same for LJSpeech and its like, whose rows begin with an id in place of a file's name."""
+    starts = [(index, match[1] or match[2]) for index, line in enumerate(lines) if (match := _ID_ROW.match(line))]
+    return starts[0] if 2 * len(starts) > sum(map(bool, map(str.strip, lines))) else (len(lines), None)
 
 
 def _headerless(path: Path, delimiter: str, lines: Sequence[str], first: int, reading: Reading) -> Table:
