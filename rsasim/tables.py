@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 DELIMITERS = "\t,;|"
 _HEAD_LINES = 100
+_AROUND = '" \n'
 _FILE_NAME = re.compile(r".*\w\.[A-Za-z]\w{2,3}")
 
 
@@ -123,7 +124,8 @@ class Table:
         if min(widths) < len(self.header):
             return False
         names = [
-            any(_FILE_NAME.fullmatch(cell.strip()) for cell in text.split(self.delimiter)) for text in (line, opening)
+            any(_FILE_NAME.fullmatch(cell.strip(_AROUND)) for cell in text.split(self.delimiter))
+            for text in (line, opening)
         ]
         return names[0] if names[1] else self.delimiter not in ",;"
 

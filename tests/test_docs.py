@@ -11,7 +11,9 @@ ROOT = Path(__file__).resolve().parents[1]
 PYTHON_PAGE = (ROOT / "docs" / "python.md").read_text("utf-8")
 
 
-@pytest.mark.parametrize("example", re.findall(r"```python\n(.*?)```", PYTHON_PAGE, re.DOTALL), ids=["tour", "training", "stage"])
+@pytest.mark.parametrize(
+    "example", re.findall(r"```python\n(.*?)```", PYTHON_PAGE, re.DOTALL), ids=["tour", "training", "stage"]
+)
 def test_the_python_examples_run(example, tmp_path):
     (tmp_path / "example.py").write_text(example)
     result = subprocess.run([sys.executable, "example.py"], cwd=tmp_path, capture_output=True, text=True)
