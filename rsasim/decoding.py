@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import io
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -13,9 +14,10 @@ import numpy as np
 import soundfile
 import soxr
 
-from rsasim import ffmpeg
-from rsasim.audio import MAX_SAMPLES, Audio, check_audio, check_channels, check_length, downmix
+from rsasim import ffmpeg, mp3
+from rsasim.audio import Audio, check_audio, check_channels, check_length, downmix
 from rsasim.errors import ItemError
+from rsasim.files import version_of
 from rsasim.notices import notice
 
 SUFFIXES = frozenset(
@@ -26,6 +28,9 @@ SUFFIXES = frozenset(
 _BLOCK = 1 << 18
 # Programs that write WAV to a pipe put a size of about 2 or 4 GB in the header.
 _STREAMED_SIZE = 0x7FFF0000
+_UNKNOWN_FRAMES = 1 << 50
+# The header's own frame, and what the encoder added at both ends.
+_MP3_PADDING = 5 * 1152
 # The mean of unrelated channels keeps 1/channels of their power. A tenth of that means that they cancel.
 _CANCELLED = 0.1
 
@@ -77,7 +82,7 @@ def read_audio(
         rate = sample_rate or stream.sample_rate
         check_channels(channels, stream.channels, name)
         wanted = None if duration_s is None else round(duration_s * stream.sample_rate)
-        if stream.frames is not None and stream.frames < MAX_SAMPLES << 20:  # larger counts stand for "unknown"
+        if stream.frames is not None:
             check_length(min(stream.frames, wanted or stream.frames) * rate // stream.sample_rate, rate, name)
         resampler = None if rate == stream.sample_rate else soxr.ResampleStream(stream.sample_rate, rate, 1)
         blocks, length = [np.zeros(0, np.float32)], 0
@@ -124,20 +129,35 @@ def _opened(file: Path | bytes, name: str, offset_s: float) -> Iterator[_Stream]
             handle = io.BytesIO(file) if isinstance(file, bytes) else stack.enter_context(file.open("rb")).fileno()
             try:
                 sound = stack.enter_context(soundfile.SoundFile(handle, closefd=False))
+                obstacle = None if _knows_length(sound, file) else "its header does not give its length"
             except soundfile.LibsndfileError as error:
-                if not ffmpeg.is_installed():
-                    raise ItemError(
-                        f"cannot decode {name} ({error.error_string.rstrip('.')}); if it is not damaged, "
-                        "install ffmpeg or convert it to WAV or FLAC"
-                    ) from error
+                obstacle = error.error_string.rstrip(".")
+            if obstacle is None:
+                stream = _through_libsndfile(sound, name, offset_s)
+            elif ffmpeg.is_installed():
                 stream = _through_ffmpeg(stack.enter_context(ffmpeg.decoding(file, name, offset_s)), offset_s)
             else:
-                stream = _through_libsndfile(sound, name, offset_s)
+                raise ItemError(
+                    f"cannot decode {name} ({obstacle}); if it is not damaged, install ffmpeg or convert it to WAV"
+                )
             yield stream
     except OSError as error:
         raise ItemError(f"cannot read {name}: {error.strerror or error}") from error
     except soundfile.LibsndfileError as error:
         raise ItemError(f"cannot decode {name}: it is damaged ({error.error_string.rstrip('.')})") from error
+
+
+def _knows_length(sound: Any, file: Path | bytes) -> bool:
+    """Whether libsndfile will read a file to its end. It stops at its own guess for some that came from a pipe."""
+    if sound.subtype != "MPEG_LAYER_III":
+        return bool(sound.frames < _UNKNOWN_FRAMES)
+    samples = mp3.count_samples(file) if isinstance(file, bytes) else _mp3_samples(str(file), version_of(str(file)))
+    return bool(samples <= sound.frames + _MP3_PADDING)
+
+
+@functools.lru_cache(maxsize=64)
+def _mp3_samples(path: str, _version: tuple[int, ...]) -> int:
+    return mp3.count_samples(Path(path).read_bytes())
 
 
 def _through_libsndfile(sound: Any, name: str, offset_s: float) -> _Stream:

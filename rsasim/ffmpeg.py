@@ -19,6 +19,8 @@ from rsasim.errors import ItemError
 
 # A codec needs some earlier frames before its output is right.
 _RUN_IN_S = 1
+# WebM and WMA round their times, so they are decoded from the start.
+_SEEKS_EXACTLY = (".m4a", ".m4b", ".mp4", ".mov")
 _AU_HEADER = struct.Struct(">4s5I")
 
 
@@ -65,7 +67,8 @@ def is_installed() -> bool:
 @contextlib.contextmanager
 def decoding(file: Path | bytes, name: str, offset_s: float) -> Iterator[Decoder]:
     """Decode a file's first audio stream, from somewhere before ``offset_s``."""
-    skipped_s = max(int(offset_s) - _RUN_IN_S, 0)
+    is_seekable = isinstance(file, Path) and file.suffix.lower() in _SEEKS_EXACTLY
+    skipped_s = max(int(offset_s) - _RUN_IN_S, 0) if is_seekable else 0
     with contextlib.ExitStack() as stack:
         if isinstance(file, bytes):
             # MP4 keeps its index at the end, so it cannot come through a pipe.

@@ -73,3 +73,26 @@ def test_too_long_a_clip_is_refused_from_its_header(tmp_path, monkeypatch):
     monkeypatch.setattr(soundfile.SoundFile, "read", None)
     with pytest.raises(rs.ItemError, match="which is the limit"):
         read_audio(path)
+
+
+@pytest.mark.parametrize("options", ["-ar 44100 -q:a 2 -f mp3", "-ar 16000 -q:a 5 -f mp3", "-f flac"])
+def test_a_file_from_a_pipe_is_read_whole_or_not_at_all(tmp_path, clip, monkeypatch, options):
+    source = write(tmp_path / "a.wav", np.concatenate([hiss(1), np.zeros(3 * RATE), clip.audio]))
+    path = tmp_path / "piped"
+    path.write_bytes(subprocess.run(["ffmpeg", "-i", source, *options.split(), "-"], capture_output=True).stdout)
+    assert len(read_audio(path, RATE)[0]) / RATE == pytest.approx(4 + clip.duration_s, abs=0.15)
+    monkeypatch.setenv("PATH", "")
+    with pytest.raises(rs.ItemError, match="install ffmpeg"):
+        read_audio(path)
+
+
+@pytest.mark.parametrize("options", [[], ["-write_xing", "0"], ["-q:a", "2"]])
+def test_an_ordinary_mp3_needs_no_ffmpeg(tmp_path, clip, monkeypatch, options):
+    path = converted(write(tmp_path / "a.wav", clip.audio), "a.mp3", *options)
+    monkeypatch.setenv("PATH", "")
+    assert audio_duration_s(path) == pytest.approx(clip.duration_s, abs=0.15)
+
+
+def test_a_part_of_a_webm_file_is_where_it_is_in_the_whole(tmp_path):
+    path = converted(write(tmp_path / "a.wav", hiss(6)), "a.webm")
+    assert np.array_equal(read_audio(path, offset_s=4.5)[0], read_audio(path)[0][216000:])

@@ -131,7 +131,7 @@ def check_apart(folder: Path, dataset: Dataset, described: Sequence[Json]) -> No
     """Refuse inputs that lie in the output folder, where this run could replace them."""
     origin = origin_of(dataset)
     speech = origin.inputs if origin else frozenset()
-    assets = {asset["path"] for setting in ("noise", "space") for asset in assets_of(described, setting)}
+    assets = {asset["path"] for asset in assets_of(described)}
     real = folder.resolve()
     for path in sorted(speech | assets):
         if Path(path).resolve().is_relative_to(real):

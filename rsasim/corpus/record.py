@@ -18,6 +18,9 @@ from rsasim.errors import ConfigError
 from rsasim.files import Json, plain, read_text, write_lines
 
 FORMAT_VERSION = 1
+ASSETS = {"noise": ("scene", "noise"), "space.path": ("scene", "space")}
+"""The keys that name folders of audio, each with the stage and the setting that describe its folder."""
+
 _PACKAGES = ("rsasim", "numpy", "scipy", "pyroomacoustics", "soundfile", "soxr")
 _AUDIO_SETTINGS = ("seed", "sample_rate", "format", "stems", "backend", "device")
 _version = functools.cache(importlib.metadata.version)
@@ -85,9 +88,10 @@ def describe_conditions(conditions: Sequence[Condition]) -> list[Json]:
     ]
 
 
-def assets_of(described: Sequence[Json], setting: str) -> list[Json]:
-    """The folders that the scenes' ``noise`` or ``space`` take files from, each with its ``path`` and ``digest``."""
-    values = (c["stages"].get("scene", {}).get("settings", {}).get(setting) for c in described)
+def assets_of(described: Sequence[Json], key: str | None = None) -> list[Json]:
+    """The folders that one of `ASSETS`, or any, takes files from, each with its ``path`` and ``digest``."""
+    places = ASSETS.values() if key is None else [ASSETS[key]]
+    values = (c["stages"].get(stage, {}).get("settings", {}).get(name) for c in described for stage, name in places)
     return [value for value in values if isinstance(value, dict) and "path" in value]
 
 

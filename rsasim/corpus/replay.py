@@ -87,8 +87,8 @@ def replay(
         raise ConfigError("A replay needs its own folder. Choose another out.")
 
     described = copy.deepcopy(stored["conditions"])
-    _relocate(described, "noise", "noise", noise)
-    _relocate(described, "space", "space.path", space_path)
+    _relocate(described, "noise", noise)
+    _relocate(described, "space.path", space_path)
     conditions = {}
     for entry in described:
         stages = {name: rebuild_stage(name, s["renderer"], s["settings"]) for name, s in entry["stages"].items()}
@@ -144,9 +144,9 @@ def _source(data: Any, config: Json, **given: Any) -> Dataset:
     return read_dataset(data, Reading.checked(**stored | {key: value for key, value in given.items() if value}))
 
 
-def _relocate(conditions: list[Json], setting: str, key: str, path: PathLike | None) -> None:
+def _relocate(conditions: list[Json], key: str, path: PathLike | None) -> None:
     """Point the scenes' noise or impulse responses at where they are now."""
-    assets = assets_of(conditions, setting)
+    assets = assets_of(conditions, key)
     if path is not None and not assets:
         raise ConfigError(f"The corpus was made without {key}=, so leave it out.")
     for asset in assets:

@@ -35,13 +35,16 @@ def with_alignments(items: Iterable[Utterance], path: Path) -> Iterator[Utteranc
         raise ConfigError(f"alignments={path} holds no TextGrid or CTM files.")
     ctm = Ctm(ctms)
     total = lacking = 0
+    claims: dict[str, str] = {}
     for item in items:
         total += 1
         own, whole = _keys(item)
         found = next((textgrids[key] for key in map(folded, [*own, *whole]) if key in textgrids), [])
+        found = [name for name in found if not _is_anothers(name, item.name)]
         if found:
             item.textgrid = str(root / _nearest(found, item.name))
             item.textgrid_is_own = any(folded(key) in textgrids for key in own)
+            _claim(claims, item.textgrid, item)
         else:
             lacking += not ctm.attach(item)
         yield item
@@ -73,6 +76,7 @@ class Ctm:
     def __init__(self, paths: Sequence[Path]) -> None:
         # As text, which takes a tenth of the memory.
         self._lines: dict[str, bytearray] = {}
+        self._claims: dict[str, str] = {}
         self._tiers = functools.lru_cache(maxsize=4)(self._parse)
         for path in paths:
             earlier = set(self._lines)
@@ -95,6 +99,7 @@ class Ctm:
         own, whole = _keys(item)
         key = next((key for key in (*own, *whole) if key in self._lines), None)
         if key is not None:
+            _claim(self._claims, key, item)
             item.tiers = tuple(tier if key in own else within(tier, item.part) for tier in self._tiers(key))
         return key is not None
 
@@ -111,6 +116,21 @@ def _keys(item: Utterance) -> tuple[list[str], list[str]]:
     path = PurePath(item.source.path if isinstance(item.source, AudioFile) else item.name)
     whole = [name for name in (item.recording, path.stem, path.name) if name]
     return [item.id] if item.id and item.id not in whole else [], whole
+
+
+def _is_anothers(name: str, audio: str) -> bool:
+    """Whether a TextGrid lies in the folder of another speaker who has a recording of the same name."""
+    folder, path = PurePath(name).parent.name, Path(audio)
+    return folder not in ("", path.parent.name) and (path.parent.parent / folder / path.name).is_file()
+
+
+def _claim(claims: dict[str, str], times: str, item: Utterance) -> None:
+    path = item.source.path if isinstance(item.source, AudioFile) else item.name
+    if item.recording is None and claims.setdefault(times, path) != path:
+        raise ConfigError(
+            f"The word times of {times} could be those of {claims[times]} or of {path}. "
+            "File them under the items' ids, or in folders named as the audio's are."
+        )
 
 
 def _nearest(names: Sequence[str], audio: str) -> str:

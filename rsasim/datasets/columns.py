@@ -27,24 +27,27 @@ _NAMES = {
     "id": "id utt_id utterance_id uttid utt audio_id segment_id clip_id file_id key",
     "text": "text transcript transcription sentence normalized_text raw_text raw_transcription txt wrd reference ref "
     "ground_truth utterance caption",
-    "offset": "offset offset_s start start_time start_s start_sec begin begin_time",
-    "end": "end end_time end_s end_sec stop",
-    "duration": "duration duration_s duration_sec duration_seconds dur",
+    "offset": "onset offset start start_time begin begin_time",
+    "end": "end end_time stop stop_time",
+    "duration": "duration dur",
     "words": "words word_timestamps word_times alignment",
     "channel": "channel_selector",
     "sample_rate": "sampling_rate sample_rate sr",
 }
 _ALIASES = {role: names.split() for role, names in _NAMES.items()}
+_SQUASHED = {name.replace("_", ""): name for names in _ALIASES.values() for name in names}
+_VAGUE = ("reference", "ref", "utterance", "caption")
+_UNIT = re.compile(r"(.*?)(s|secs?|seconds|ms|msec|millis|milliseconds)")
 _TIMES = ("offset", "end", "duration")
 _SPEAKERS = ("speaker", "speaker_id", "client_id", "spk", "spk_id", "actor")
-_LONGEST_S = 1e7
+_LONGEST_S = 1e9
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]?\d(?:[.,]\d+)?)")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
 def header_score(keys: Sequence[str], mapping: Mapping[str, str | None]) -> int:
     """How many roles a line's cells would fill if it were the header; 0 if none of them would name the audio."""
-    roles = {role for role, names in _ALIASES.items() if not set(names).isdisjoint(keys)}
+    roles = {role for role, names in _ALIASES.items() if not set(names).isdisjoint(map(_unitless, keys))}
     named = sum(column_key(name) in keys for name in mapping.values() if name)
     return 2 * named + len(roles) if named or roles & {"audio", "id"} else 0
 
@@ -86,10 +89,6 @@ class Columns:
             if name is not None and name not in names and column_key(name) not in keys:
                 raise ConfigError(f"{self._where} has no column {name} for columns.{role}. {suggest(name, names)}")
 
-    def is_mapped(self, role: str) -> bool:
-        """Whether the user has said which column has a role."""
-        return role in self._mapping
-
     def roles(self, names: Collection[str]) -> dict[str, str]:
         """The column that has each role."""
         key = tuple(names)
@@ -106,13 +105,16 @@ class Columns:
         for role, aliases in _ALIASES.items():
             if role in self._mapping or (self._holds_audio and role in ("offset", "end")):
                 continue
+            # Annotation tools call the two ends onset and offset, and some call a duration its length.
+            aliases = [*aliases, *({"end": ["offset"], "duration": ["length"]}.get(role, []) * ("offset" in roles))]
             free = [name for name in names if name not in roles.values() and _unitless(name) in aliases]
             if free:
                 roles[role], *others = sorted(free, key=lambda name: aliases.index(_unitless(name)))
-                if others and role == "text" and _unitless(roles[role]) != "text":
+                chosen = _unitless(roles[role])
+                if role == "text" and chosen != "text" and (others or chosen in _VAGUE):
                     notice(
                         f"The transcripts of {self._where} are taken from its column {roles[role]}. "
-                        f"For {others[0]}, set columns.text={others[0]}."
+                        f"For another, set columns.text={next(iter(others), 'NAME')}."
                     )
         if "offset" not in roles or roles.keys().isdisjoint(("end", "duration")):
             # A start with no end is more likely a date or a place in something else.
@@ -175,7 +177,10 @@ class Columns:
             )
 
     def _seconds(self, roles: Mapping[str, str], role: str, values: Json) -> float | None:
-        return seconds(roles[role], values[role], self.decimal) if role in values else None
+        if role not in values:
+            return None
+        unit = _UNIT.fullmatch(column_key(roles[role]).replace("_", ""))
+        return seconds(roles[role], values[role], self.decimal) / (1000 if unit and unit[2][0] == "m" else 1)
 
 
 def decimal_mark(cells: Collection[str]) -> str | None:
@@ -228,7 +233,12 @@ def _channels(value: Any) -> tuple[int, ...] | None:
 
 
 def _unitless(name: str) -> str:
-    return re.sub(r"^((?:offset|start|end)(?:_time)?)_(?:s|secs?|seconds)$", r"\1", column_key(name))
+    """The common name that a column's is, whatever its spacing, and without the unit of a time."""
+    squashed = column_key(name).replace("_", "")
+    timed = _UNIT.fullmatch(squashed)
+    if timed and any(_SQUASHED.get(timed[1]) in _ALIASES[role] for role in _TIMES):
+        squashed = timed[1]
+    return _SQUASHED.get(squashed, squashed)
 
 
 def _is_empty(value: Any) -> bool:

@@ -17,7 +17,6 @@ from rsasim.errors import ItemError
 from rsasim.files import json_digest
 from rsasim.notices import notice
 
-_ROUNDING_S = 0.1
 _LISTED_ROUNDING_S = 1.0
 
 
@@ -49,6 +48,7 @@ class Utterance:
         textgrid: A file of word times, which is read when they are needed.
         textgrid_is_own: Whether those run from this utterance's start, and not from its source's.
         listed_s: A length without an offset, as NeMo has it. It is often rounded, so it cuts only much longer audio.
+        slack_s: How far ``part`` may reach beyond the end of the source.
         problem: Why the item cannot be used, if that was plain from its listing. It is raised on loading, so that
             the item is skipped with its reason like any other.
     """
@@ -64,6 +64,7 @@ class Utterance:
     textgrid: str | None = None
     textgrid_is_own: bool = False
     listed_s: float | None = None
+    slack_s: float = 0.1
     problem: str | None = None
 
     @property
@@ -77,11 +78,12 @@ class Utterance:
         audio, rate = self._source().read(sample_rate, self.part)
         if not MIN_SAMPLE_RATE <= rate <= MAX_SAMPLE_RATE:
             return self.load(min(max(rate, MIN_SAMPLE_RATE), MAX_SAMPLE_RATE))
-        if (lacking_s := (self.part.duration_s or 0) - len(audio) / rate) > _ROUNDING_S:
-            raise ItemError(
-                f"{self.name or 'the audio'} ends {lacking_s:.3g} s early for the offset and duration given; "
-                "if they refer to a recording that it was cut from, set columns.offset=none"
+        if (lacking_s := (self.part.duration_s or 0) - len(audio) / rate) > self.slack_s:
+            where = self.source.path if isinstance(self.source, AudioFile) else "the audio"
+            hint = (
+                "" if self.recording else "; if they refer to a recording that it was cut from, set columns.offset=none"
             )
+            raise ItemError(f"{where} ends {lacking_s:.3g} s early for the offset and duration given{hint}")
         if self.listed_s and len(audio) / rate > self.listed_s + _LISTED_ROUNDING_S:
             notice("Some audio is longer than its duration says, and is cut to that. columns.duration=none keeps all.")
             audio = audio[: round(self.listed_s * rate)].copy()

@@ -55,7 +55,7 @@ def as_dataset(data: Any, sample_rate: int | None = None, columns: Mapping[str, 
         if "pandas.DataFrame" in kinds:
             data = data.to_dict("records")
         rows = [data] if isinstance(data, Clip) else data if is_indexed else list(data)
-        items = Rows(rows, Columns(mapping, "the dataset", holds_audio=True), sample_rate)
+        items = Rows(rows, mapping, sample_rate)
         if isinstance(rows, (list, tuple)):
             check_distinct((_own_id(row) or str(index) for index, row in enumerate(rows)), "The dataset")
     if not len(items):
@@ -73,7 +73,7 @@ class Rows:
     """
 
     rows: Any
-    columns: Columns
+    mapping: Mapping[str, str | None]
     sample_rate: int | None
     known_ids: Sequence[str] | None = None
 
@@ -111,15 +111,16 @@ class Rows:
                 fields = {str(name): part for name, part in value.items()} | fields
             elif place == 1 and isinstance(value, numbers.Real) and MIN_SAMPLE_RATE <= float(value) <= MAX_SAMPLE_RATE:
                 fields["sampling_rate"] = value
-            elif isinstance(value, str) and "text" not in fields and not self.columns.is_mapped("text"):
+            elif isinstance(value, str) and "text" not in fields and "text" not in self.mapping:
                 fields["text"] = value
             else:
                 fields[str(place)] = value
         return fields
 
     def _of_fields(self, fields: dict[str, Any]) -> Utterance:
-        self.columns.check(fields)
-        roles = self.columns.roles(fields)
+        columns = Columns(self.mapping, "the dataset")
+        columns.check(fields)
+        roles = columns.roles(fields)
         audio = roles.get("audio") or ("array" if "array" in fields else None)
         if audio is None:
             raise ConfigError(f'The rows have no audio among: {", ".join(fields)}. Pass columns={{"audio": NAME}}.')
@@ -131,7 +132,9 @@ class Rows:
                     notice(f"The column {name} holds files, which meta cannot. It is left out.")
             elif name != roles.get("sample_rate"):
                 labels[name] = value.tolist() if hasattr(value, "tolist") else value
-        return self.columns.utterance({roles["audio"]: None, **labels} if "audio" in roles else labels, source, "")
+        if not isinstance(fields[audio], (str, os.PathLike)):
+            columns = Columns(self.mapping, "the dataset", holds_audio=True)
+        return columns.utterance({roles["audio"]: None, **labels} if "audio" in roles else labels, source, "")
 
     def _source(self, value: Any, sample_rate: Any) -> Source:
         if hasattr(value, "get_all_samples"):
@@ -202,11 +205,12 @@ def _holds_file(value: Any) -> bool:
 def _hugging_face(data: Any, mapping: Mapping[str, str | None], rate: int | None) -> tuple[Rows, int | None]:
     """A dataset's rows with their audio undecoded, which spares it a decoder, and the rate that it asks for."""
     if data.format["type"] == "custom":
-        return Rows(data, Columns(mapping, "the dataset", holds_audio=True), rate), None
+        return Rows(data, mapping, rate), None
     sounds = {name: feature for name, feature in data.features.items() if type(feature).__name__ == "Audio"}
     named = Columns(mapping, "the dataset").roles(data.column_names).get("audio")
     audio = named if "audio" in mapping or named in sounds or not sounds else next(iter(sounds))
-    columns = Columns({**mapping, "audio": audio} if audio else mapping, "the dataset", holds_audio=True)
+    mapping = {**mapping, "audio": audio} if audio else mapping
+    columns = Columns(mapping, "the dataset")
     columns.check(data.column_names)
     plain_rows = data.with_format(None)
     for name, feature in sounds.items():
@@ -224,4 +228,4 @@ def _hugging_face(data: Any, mapping: Mapping[str, str | None], rate: int | None
         ids = [
             stem if stem and counts[stem] == 1 else f"{stem}-{index}".lstrip("-") for index, stem in enumerate(stems)
         ]
-    return Rows(plain_rows, columns, rate, ids), sounds[audio].sampling_rate if audio in sounds else None
+    return Rows(plain_rows, mapping, rate, ids), sounds[audio].sampling_rate if audio in sounds else None

@@ -59,9 +59,10 @@ class Reading:
         """The relative paths that have ``split`` as a folder's or a file's name, or else as a part of one."""
         if self.split is None:
             return list(names)
-        for edge in ("/.", "/_.-"):
-            pattern = re.compile(f"(^|[{edge}]){re.escape(self.split)}($|[{edge}])", re.IGNORECASE)
-            if chosen := [name for name in names if pattern.search(name)]:
+        # A folder's name counts for more than a file's, which may well be train/test_01.wav.
+        for edges, folders_only in (("/", True), ("/.", False), ("/_.-", True), ("/_.-", False)):
+            pattern = re.compile(f"(^|[{edges}]){re.escape(self.split)}($|[{edges}])", re.IGNORECASE)
+            if chosen := [n for n in names if pattern.search(n.rpartition("/")[0] if folders_only else n)]:
                 return chosen
         if self.split == root.name:
             return list(names)

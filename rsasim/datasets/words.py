@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import difflib
-import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from rsasim.clip import INTENDED, Span, unaligned
 from rsasim.errors import ItemError
+from rsasim.text import letters
 
 _OVERHANG_S = 0.05
 _UNKNOWN = ("<unk>", "[unk]", "<oov>", "spn", "[bracketed]")
@@ -67,11 +67,6 @@ def fitted(words: Sequence[Word], text: str | None) -> tuple[Word, ...]:
         else:
             return ()
     return tuple(mended)
-
-
-def letters(text: str) -> str:
-    """A text without its case, spacing and punctuation."""
-    return "".join(c for c in unicodedata.normalize("NFD", text.casefold()) if unicodedata.category(c)[0] in "LMN")
 
 
 def _cut(text: str, words: Sequence[Word]) -> list[str]:

@@ -16,7 +16,7 @@ from rsasim.corpus.folder import Corpus, record_of
 from rsasim.exports.credits import credits_of
 from rsasim.exports.entries import JSON, Entries
 from rsasim.exports.target import Target
-from rsasim.files import Json, safe_name, write_lines
+from rsasim.files import Json, plain, safe_name, write_lines
 from rsasim.notices import counted, notice
 
 _MEASURES = {"snr_db": ("SNR, dB", ".1f"), "rt60_s": ("RT60, s", ".2f")}
@@ -33,7 +33,7 @@ def write_card(corpus: Corpus, entries: Entries, target: Target, metadata: Json,
     record = record_of(corpus)
     header = {"pretty_name": corpus.path.name, "tags": ["audio", "robustness", "rsasim"], **metadata}
     size = f"{counted(len(entries), 'clip')} in {counted(len(entries.counts), 'condition')}"
-    lines = ["---", yaml.safe_dump(header, sort_keys=False, allow_unicode=True).rstrip(), "---", ""]
+    lines = ["---", yaml.safe_dump(plain(header), sort_keys=False, allow_unicode=True).rstrip(), "---", ""]
     lines += [f"# {_text(corpus.path.name)}", ""]
     lines += [f"{size}, mono at {record['config']['sample_rate']} Hz, simulated with rsasim. {use}", ""]
     lines += ["## Conditions", "", *_conditions(corpus, entries), "", *_columns(entries)]

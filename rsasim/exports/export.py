@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from rsasim.corpus.folder import Corpus
+from rsasim.corpus.folder import Corpus, record_of
+from rsasim.corpus.record import assets_of
 from rsasim.errors import ConfigError, import_extra, suggest
 from rsasim.exports.card import write_card
 from rsasim.exports.entries import Entries
@@ -70,6 +71,11 @@ def export(
     folder = export_path(out)
     if any(folder.resolve().is_relative_to(corpus.path.resolve() / name) for name in ("audio", "stems")):
         raise ConfigError(f"out={out} lies among the corpus's audio. Choose another out.")
+    record = record_of(corpus)
+    assets = (asset["path"] for asset in assets_of(record["conditions"]))
+    for source in filter(None, [record["config"]["data"], *assets]):
+        if Path(source).resolve().is_relative_to(folder.resolve()):
+            raise ConfigError(f"The corpus was made from {source}, which lies inside out={out}. Choose another out.")
     names = corpus.conditions if conditions is None else [conditions] if isinstance(conditions, str) else conditions
     try:
         entries = Entries(corpus, [_known(str(name), corpus) for name in names])

@@ -47,7 +47,8 @@ def write_audiofolder(entries: Entries, target: Target) -> Json:
     # Without this, a clip or a condition with "dev" in its name would be taken for a split.
     configuration = _configuration("default", ["metadata.jsonl", "audio/*/*"])
     features = [audio_feature(entries, "audio"), *column_features(entries)]
-    return {"configs": [configuration], "dataset_info": {"features": features}}
+    # The loader takes the types from the configuration, and the hub's viewer from dataset_info.
+    return {"configs": [{**configuration, "features": features}], "dataset_info": {"features": features}}
 
 
 def audio_feature(entries: Entries, name: str) -> Json:

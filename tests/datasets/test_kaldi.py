@@ -22,7 +22,7 @@ def test_segments(tmp_path):
     folder = directory(
         tmp_path / "test",
         wav_scp="rec audio/long one.wav\r\n",
-        segments="007 rec 0.5 1.25\n008\trec  2 -1\nlost other 0 1\n",
+        segments="007 rec 0.5 1.25\n008\trec  2 3.3 0\nlost other 0 1\n",
         text="007 NA\n008\nextra no audio\n",
         utt2spk="007 ann\n008 ann\n",
         spk2gender="ann f\n",

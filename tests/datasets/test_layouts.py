@@ -165,3 +165,29 @@ def test_a_stated_downmix(tmp_path, caplog):
     assert np.array_equal(rs.load(path, downmix=1)[0].audio, -hiss(1))
     with pytest.raises(rs.ItemError, match="no channel 3"):
         rs.load(path, downmix=3)[0]
+
+
+def test_no_split_is_dropped_or_mixed_in(tmp_path):
+    for name in ("train/test_01", "test-clean/b", "valid/c"):
+        write(tmp_path / f"{name}.wav", hiss(0.2))
+    assert rs.load(tmp_path, split="test").ids == ["b"]
+    for name, row in (
+        ("train.csv", "train/test_01.wav"),
+        ("test.tsv", "test-clean/b.wav"),
+        ("valid.tsv", "valid/c.wav"),
+    ):
+        (tmp_path / name).write_text(f"path\ttext\n{row}\tHi\n")
+    assert sorted(rs.load(tmp_path).ids) == ["b", "c", "test_01"]
+    (tmp_path / "metadata.csv").write_text("file_name\ntrain/test_01.wav\nvalid/c.wav\n")
+    assert rs.load(tmp_path, split="valid").ids == ["c"]
+
+
+def test_transcripts_that_are_kept_in_other_ways(tmp_path, caplog):
+    write(tmp_path / "audio/19/19_1.flac", hiss(1))
+    (tmp_path / "txt").mkdir()
+    (tmp_path / "txt/19_1.txt").write_text("Elsewhere")
+    assert (rs.load(tmp_path)[0].text, "read as audio with no transcripts" in caplog.text) == (None, True)
+    (tmp_path / "audio/19/19_1.TXT").write_text("0 16000 As in TIMIT.")
+    assert rs.load(tmp_path)[0].text == "As in TIMIT."
+    (tmp_path / "transcripts.txt").write_text("19_1\tas in MLS\n")
+    assert rs.load(tmp_path)[0].text == "as in MLS"

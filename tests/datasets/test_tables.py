@@ -230,3 +230,24 @@ def test_deep_nesting_is_refused(folder, depth):
     assert clips[0].id == "99"
     with pytest.raises(rs.ItemError, match="nested over 100 deep"):
         clips[1]
+
+
+@pytest.mark.parametrize(
+    ("times", "values"),
+    [
+        ("onset,offset", "0.5,1.5"),
+        ("StartTime,EndTime", "0.5,1.5"),
+        ("Begin Time (s),End Time (s)", "0.5,1.5"),
+        ("start_ms,end_ms", "500,1500"),
+        ("start,length", "0.5,1"),
+    ],
+)
+def test_the_names_of_a_segments_times(folder, times, values):
+    (clip,) = load(folder, f"Parts of session.wav\nid,file,{times}\n1,wavs/a.wav,{values}\n")
+    assert (clip.audio.tobytes(), clip.meta) == (hiss(2)[8000:24000].tobytes(), {})
+
+
+def test_a_doubtful_reading_is_announced(folder, caplog):
+    load(folder, "id,file,from,to,reference\n1,wavs/a.wav,0,1,one\n2,wavs/a.wav,1,2,two\n")
+    assert "same audio and different transcripts" in caplog.text
+    assert "taken from its column reference" in caplog.text

@@ -83,3 +83,14 @@ def test_word_times_never_change_the_transcript(tokens):
     words = fitted([Word(word.upper(), index, index + 1) for index, (word, _) in enumerate(tokens)], text)
     clip = rs.Clip("a", hiss(6), RATE, spans_for(text, words, 6 * RATE, RATE))
     assert (clip.text, len(clip.words)) == (text, len(tokens))
+
+
+def test_times_never_go_to_another_speakers_recording(tmp_path):
+    for speaker in "AB":
+        write(tmp_path / f"in/{speaker}/001.wav", hiss(3))
+    (tmp_path / "grids").mkdir()
+    save(tmp_path / "grids/A/001.TextGrid", words=[(0.5, 1, "hello")])
+    assert [len(clip.words) for clip in rs.load(tmp_path / "in", alignments=tmp_path / "grids")] == [1, 0]
+    (tmp_path / "x.ctm").write_text("001 1 0.5 0.5 hello")
+    with pytest.raises(rs.ConfigError, match="could be those of"):
+        rs.load(tmp_path / "in", alignments=tmp_path / "x.ctm")

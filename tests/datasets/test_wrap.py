@@ -129,3 +129,10 @@ def test_lhotse_renders_its_own_mixed_cuts(tmp_path):
 def test_what_is_no_dataset_is_refused(wrong, message):
     with pytest.raises(rs.ConfigError, match=message):
         rs.wrap(wrong, PIPELINE)
+
+
+def test_rows_that_name_a_file_have_their_times(tmp_path, datasets):
+    listed = [{"path": str(write(tmp_path / "a.wav", hiss(3))), "start": 1.0, "end": 1.5}]
+    table = datasets.Dataset.from_list(listed)
+    for source in (listed, table, table.to_pandas()):
+        assert np.array_equal(rs.wrap(source, rs.Pipeline())[0].audio, hiss(3)[RATE:24000])

@@ -78,6 +78,7 @@ def test_datasets_loads_the_audiofolder_and_the_shards(corpus, tmp_path, dataset
     monkeypatch.setattr(datasets.config, "TORCHCODEC_AVAILABLE", True)
     splits = datasets.load_dataset(str(export(corpus, to, tmp_path / "out")))
     assert list(splits) == ["test"]
+    assert to != "audiofolder" or splits["test"].features["audio"].sampling_rate == RATE
     labels = splits["test"].remove_columns("audio") if to == "audiofolder" else splits["test"]["json"]
     assert sorted((row["id"], row["text"]) for row in labels) == sorted((row["id"], row["text"]) for row in corpus)
 
@@ -263,3 +264,10 @@ def test_a_mistake_gets_one_message(cli, words, message):
     Path("corpus/audio/clean/0.flac").write_bytes(b"damaged")
     result = cli("export", "corpus", *words.split())
     assert (result.status, message in result.err) == (2, True), result.err
+
+
+def test_an_export_never_replaces_the_corpus_source(corpus, tmp_path):
+    first = export(corpus, "audiofolder", tmp_path / "first")
+    second = generate(rs.load(first, limit=1), rs.Pipeline(), tmp_path / "second")
+    with pytest.raises(rs.ConfigError, match="lies inside out"):
+        export(second, "audiofolder", first, overwrite=True)

@@ -89,13 +89,16 @@ def read_table(path: Path, reading: Reading) -> Iterator[Utterance]:
 
 def _first_row(lines: Sequence[str]) -> tuple[int, str | None]:
     """The first line that names an audio file, and the delimiter beside that name if there is one."""
+    found = []
     for index, line in enumerate(lines):
         pieces = re.split(f"([{DELIMITERS}])", line.replace('"', "").strip().strip(DELIMITERS))
-        for place, piece in enumerate(pieces):
-            if is_audio(piece.strip()):
-                before = sorted(pieces[1:place:2], key="\t|;,".index)
-                return index, next(iter([*pieces[place + 1 : place + 2], *before]), None)
-    return len(lines), None
+        if places := [place for place, piece in enumerate(pieces) if is_audio(piece.strip())]:
+            before = sorted(pieces[1 : places[0] : 2], key="\t|;,".index)
+            found.append((index, next(iter([*pieces[places[0] + 1 : places[0] + 2], *before]), None)))
+    # A title may end in a file's name.
+    if len(found) > 1 and found[0][1] is None and found[1][1] and found[1][0] > found[0][0] + 1:
+        return found[1]
+    return found[0] if found else (len(lines), None)
 
 
 def _first_row_of_ids(lines: Sequence[str]) -> tuple[int, str | None]:

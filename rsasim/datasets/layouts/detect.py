@@ -45,6 +45,8 @@ _MARKS = (
     r"(.*[_.-])?recordings([_.-].*)?\.jsonl?(\.gz)?",
 )
 _TABLES = re.compile(r"\.(csv|tsv|psv|jsonl?|ndjson|parquet)(\.gz)?$", re.IGNORECASE)
+_TEXTS = re.compile(r"\.(txt|lab|textgrid|csv|tsv|jsonl?|parquet|tar)(\.gz)?$", re.IGNORECASE)
+_ABOUT = re.compile(r"(readme|licen[cs]e)[^/]*$", re.IGNORECASE)
 _MOST_TABLES = 30
 _FOREIGN = {
     r"\.(xlsx?|xlsm|ods|numbers)$": "is a spreadsheet. Save it as CSV",
@@ -57,9 +59,9 @@ _FOREIGN = {
 def read_layout(source: Path, reading: Reading) -> tuple[str, Iterator[Utterance]]:
     """The name of a file's or a folder's layout, and its items."""
     if source.is_file():
-        if reading.split is not None:
-            raise ConfigError(f"split={reading.split} would have no effect, because data={source} is one file.")
         if is_audio(source.name):
+            if reading.split is not None:
+                raise ConfigError(f"split={reading.split} would have no effect, because data={source} is one file.")
             return _tree("audio folder", source, trees.read_audio_folder(source.parent, [source.name]), reading)
         _refuse_foreign(source.parent, [source.name])
         return _listed(source.parent, [source.name], reading)
@@ -77,7 +79,7 @@ def read_layout(source: Path, reading: Reading) -> tuple[str, Iterator[Utterance
 
 
 def _read_folder(root: Path, top: Sequence[str], reading: Reading) -> tuple[str, Iterator[Utterance]]:
-    if listings := _marked(top):
+    if listings := _marked(root, top):
         return _listed(root, _chosen(root, listings, top, reading), reading)
     names = list(walk_files(root))
     has_audio = any(map(is_audio, names))
@@ -88,7 +90,7 @@ def _read_folder(root: Path, top: Sequence[str], reading: Reading) -> tuple[str,
             raise ConfigError(f"data={root} holds AISHELL's transcripts and no audio. Unpack the archives under wav.")
         return _tree("AISHELL", root, trees.read_aishell(root, reading.in_split(names, root), transcripts), reading)
     packed = [name for name in names if name.lower().endswith((".parquet", *webdataset.SUFFIXES))]
-    if listings := _tables_of_audio(root, top, reading) or _marked(names) or ([] if has_audio else packed):
+    if listings := _tables_of_audio(root, top, reading) or _marked(root, names) or ([] if has_audio else packed):
         chosen = _chosen(root, listings, names, reading)
         if chosen[0] not in packed or has_audio:
             notice(f"data={root} is read from {', '.join(chosen[:5])}{', ...' * (len(chosen) > 5)}.")
@@ -98,6 +100,13 @@ def _read_folder(root: Path, top: Sequence[str], reading: Reading) -> tuple[str,
         if tables := [name for name in top if _TABLES.search(name)]:
             return _listed(root, reading.in_split(tables, root)[:1], reading)
         raise ConfigError(f"data={root} holds no audio, and no listing of any. The layouts are in docs/datasets.md.")
+    stems = {name.rpartition(".")[0] for name in names if is_audio(name)}
+    texts = [name for name in names if _TEXTS.search(name) and not _ABOUT.search(name)]
+    if texts and not any(name.rpartition(".")[0].removesuffix(".normalized") in stems for name in texts):
+        notice(
+            f"data={root} is read as audio with no transcripts. If {texts[0]} lists them, name that file with data=. "
+            "A file for each recording must lie beside it."
+        )
     return _tree("audio folder", root, trees.read_audio_folder(root, reading.in_split(names, root)), reading)
 
 
@@ -110,7 +119,25 @@ def _listed(root: Path, names: Sequence[str], reading: Reading) -> tuple[str, It
     layouts = [_layout_of(root / name, reading) for name in names]
     _refuse_unused(layouts[0], root / names[0], reading)
     parts = (_READERS[layout](root / name, reading) for layout, name in zip(layouts, names, strict=True))
-    return layouts[0], itertools.chain.from_iterable(parts)
+    items: Iterator[Utterance] = itertools.chain.from_iterable(parts)
+    is_named = reading.split is None or reading.split.lower() in str(root / names[0]).lower().removeprefix(
+        str(root.parent).lower()
+    )
+    return layouts[0], items if is_named else _rows_of_split(items, str(reading.split), root / names[0])
+
+
+def _rows_of_split(items: Iterator[Utterance], split: str, listing: Path) -> Iterator[Utterance]:
+    """The rows of one listing for all splits, which a column or the audio's folders tell apart."""
+    found = False
+    for item in items:
+        columns = {column_key(name): str(value) for name, value in item.meta.items()}
+        if split in (
+            [columns["split"]] if "split" in columns else item.name.removeprefix(str(listing.parent)).split("/")
+        ):
+            found = True
+            yield item
+    if not found:
+        raise ConfigError(f"No row of {listing} has split={split}, in a column called split or as its audio's folder.")
 
 
 def _layout_of(path: Path, reading: Reading) -> str:
@@ -129,8 +156,10 @@ def _layout_of(path: Path, reading: Reading) -> str:
     return "LJSpeech" if table.header == LJSPEECH_COLUMNS and table.delimiter == "|" else "table"
 
 
-def _marked(names: Sequence[str]) -> list[str]:
-    listings = [name for name in names if not is_audio(name)]
+def _marked(root: Path, names: Sequence[str]) -> list[str]:
+    # Many datasets have a test.tsv. Common Voice's lies beside its clips.
+    others = (name for name in names if not is_audio(name))
+    listings = [name for name in others if not name.endswith(".tsv") or (root / name).with_name("clips").is_dir()]
     for mark in _MARKS:
         if found := [name for name in listings if re.fullmatch(mark, name.rpartition("/")[2], re.IGNORECASE)]:
             return found
@@ -140,6 +169,8 @@ def _marked(names: Sequence[str]) -> list[str]:
 def _chosen(root: Path, listings: Sequence[str], names: Sequence[str], reading: Reading) -> list[str]:
     """The listings to read: those of the split, or else all that do not repeat each other."""
     if reading.split is not None:
+        if len(listings) == 1 and "/" not in listings[0] and not listings[0].endswith(".tsv"):
+            return list(listings)
         return reading.in_split([*listings, *(n for n in names if n.endswith(".tsv") and n not in listings)], root)
     # Common Voice's train, dev and test are all drawn from validated.
     whole = [name for name in listings if name.lower().endswith("validated.tsv") and "invalidated" not in name.lower()]
@@ -154,6 +185,7 @@ def _tables_of_audio(root: Path, top: Sequence[str], reading: Reading) -> list[s
     """The tables at the top of a folder that name audio files which exist. Those with transcripts come first."""
     stems = {PurePosixPath(name).stem for name in top if is_audio(name)}
     tables = [name for name in top if _TABLES.search(name) and PurePosixPath(name).stem not in stems]
+    tables += [name for name in top if re.fullmatch(r"(transcript\w*|metadata)\.txt", name, re.IGNORECASE)]
     found: dict[bool, list[str]] = {True: [], False: []}
     for name in tables if len(tables) <= _MOST_TABLES else ():
         with contextlib.suppress(ConfigError), collected_notices():

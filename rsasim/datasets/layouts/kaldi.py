@@ -18,6 +18,8 @@ from rsasim.files import read_lines
 
 # These follow from the audio or from the other files.
 _DERIVED = ("utt2dur", "utt2num_frames", "spk2utt")
+# As much as Kaldi's extract-segments allows.
+_OVERSHOOT_S = 0.5
 _NAMES = {"spk": "speaker", "lang": "language"}
 
 
@@ -37,17 +39,17 @@ def _utterances(scp: Path, reading: Reading) -> Iterator[Utterance]:
         meta = {name: column.pop(id) for name, column in by_utterance.items() if id in column}
         speaker = meta.get("speaker")
         meta = {name: column[speaker] for name, column in by_speaker.items() if speaker in column} | meta
-        item = Utterance(id, transcript=texts.pop(id, None), meta=meta, recording=id)
+        item = Utterance(id, transcript=texts.pop(id, None), meta=meta, recording=id, slack_s=_OVERSHOOT_S)
         try:
-            start_s, length_s = 0.0, None
+            start_s, length_s, channels = 0.0, None, None
             if segments is not None:
-                item.recording, start_s, length_s = _segment(segments[id])
+                item.recording, (start_s, length_s, channels) = _segment(segments[id])
             if item.recording not in recordings:
                 raise ItemError(f"its recording {item.recording} is not in {scp}")
             item.source, whole = _source(recordings[item.recording], reading)
             if length_s is None and whole.duration_s is not None:
                 length_s = whole.duration_s - start_s
-            item.part = Part(whole.offset_s + start_s, length_s, whole.channels)
+            item.part = Part(whole.offset_s + start_s, length_s, whole.channels or channels)
             item.name = item.source.path if isinstance(item.source, AudioFile) else ""
         except ItemError as error:
             item.problem = str(error)
@@ -64,17 +66,18 @@ def _source(entry: str, reading: Reading) -> tuple[Source, Part]:
     return audio_file(entry[1:-1] if len(entry) > 1 and entry[0] == entry[-1] == '"' else entry), Part()
 
 
-def _segment(entry: str) -> tuple[str, float, float | None]:
+def _segment(entry: str) -> tuple[str, Part]:
     fields = entry.split()
+    channels = (int(fields.pop()),) if len(fields) == 4 and fields[3].isdecimal() else None
     if len(fields) != 3:
         raise ItemError(f"its line in segments is not: utterance recording start end, but ends with {entry!r}")
     start_s = seconds("its start", fields[1].replace(",", "."))
     if re.fullmatch(r"-1([.,]0*)?", fields[2]):
-        return fields[0], start_s, None
+        return fields[0], Part(start_s, None, channels)
     end_s = seconds("its end", fields[2].replace(",", "."))
     if end_s <= start_s:
         raise ItemError(f"it ends at {end_s:g} s, which is not after its start at {start_s:g} s")
-    return fields[0], start_s, round(end_s - start_s, 9)
+    return fields[0], Part(start_s, round(end_s - start_s, 9), channels)
 
 
 def _columns(folder: Path, prefix: str) -> dict[str, dict[str, str]]:

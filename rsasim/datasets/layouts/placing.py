@@ -13,6 +13,7 @@ from rsasim.datasets.locate import choose_base
 from rsasim.datasets.reading import Reading
 from rsasim.datasets.sources import AudioFile, Channels, Source
 from rsasim.errors import ItemError
+from rsasim.notices import notice
 
 _SAMPLE = 40
 
@@ -42,11 +43,18 @@ def placed(items: Iterable[Utterance], listing: Path, reading: Reading) -> Itera
         if len(sample) >= _SAMPLE or (sample and len(first) > 100 * _SAMPLE):
             break
     locate = choose_base(list(sample), listing, reading.audio_root) if sample else str
+    previous = Utterance()
     for item in itertools.chain(first, remaining):
         if isinstance(item.source, AudioFile):
             item.name = f"{locate(item.source.path).rpartition('/')[0]}/{item.name.rpartition('/')[2]}"
         item.source = item.source and _located(item.source, locate)
-        yield item
+        is_same_audio = item.source and (item.source, item.part) == (previous.source, previous.part)
+        if is_same_audio and item.listed_s is None and item.transcript != previous.transcript:
+            notice(
+                f"Rows of {listing} have the same audio and different transcripts. If they are parts of a recording, "
+                "name their times with columns.offset= and columns.end=."
+            )
+        yield (previous := item)
 
 
 def _paths(source: Source | None) -> list[str]:

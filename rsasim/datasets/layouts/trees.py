@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
@@ -70,6 +71,8 @@ def read_audio_folder(root: Path, names: Sequence[str]) -> Iterator[Utterance]:
         if transcript := next(filter(os.path.isfile, beside), None):
             try:
                 item.transcript = " ".join(read_text(Path(transcript)).split())
+                # TIMIT begins each with its first and last sample.
+                item.transcript = re.sub(r"^0 \d{4,} (?=\D)", "", item.transcript)
             except ConfigError as error:
                 item.problem = str(error).rstrip(".")
         yield item

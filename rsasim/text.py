@@ -1,0 +1,24 @@
+"""What transcripts and labels say, apart from how they are written."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+
+HAN = "\u3007\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U0002ffff"
+
+
+def letters(text: str) -> str:
+    """A text without its case, spacing and punctuation."""
+    return "".join(c for c in unicodedata.normalize("NFD", text.casefold()) if unicodedata.category(c)[0] in "LMN")
+
+
+def bare(word: str) -> str:
+    """A word without the punctuation around it. Signs that are spoken, as in $5 or 5%, stay."""
+    return re.sub(r"^[^\w$£€¥&]+|[^\w%&°]+$", "", word) or word
+
+
+def language_of(text: str) -> str:
+    """``zh`` for a text with a fair share of Chinese characters, and else ``en``."""
+    han = len(re.findall(f"[{HAN}]", text))
+    return "zh" if han > len(re.findall("[A-Za-z]+", text)) / 2 else "en"
