@@ -1,4 +1,9 @@
 defaults:
+  - voice: none
+  - prosody: none
+  - disfluency: none
+  - silence: none
+  - cue: none
   - scene: none
   - space: null  # the scene's own, unless one is chosen
   - model: whisper-tiny
@@ -15,6 +20,7 @@ allow_pipes: false
 
 out: null
 noise: null  # the built-in synthesizers
+accent: {}  # accent=NAME chooses a file of assets/accents
 
 mix:
   snr_db: 5.0

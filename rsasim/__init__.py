@@ -29,29 +29,41 @@ if TYPE_CHECKING:
     from rsasim.models.whisper import Whisper
     from rsasim.pipeline import Pipeline, Stage
     from rsasim.runs import Run, sweep
+    from rsasim.stages.accent import Accent
+    from rsasim.stages.cue import Cue
+    from rsasim.stages.disfluency import Disfluency
     from rsasim.stages.mix import Mix
+    from rsasim.stages.prosody import Prosody
     from rsasim.stages.scene import Scene
+    from rsasim.stages.silence import Silence
+    from rsasim.stages.voice import Voice
 
 __all__ = [
+    "Accent",
     "Clip",
     "Condition",
     "ConfigError",
     "Corpus",
+    "Cue",
+    "Disfluency",
     "Field",
     "ItemError",
     "Key",
     "Measured",
     "Mix",
     "Pipeline",
+    "Prosody",
     "Request",
     "Room",
     "RsasimError",
     "Run",
     "Scene",
+    "Silence",
     "Span",
     "Stage",
     "Step",
     "Transcription",
+    "Voice",
     "Whisper",
     "collate",
     "export",
@@ -85,6 +97,12 @@ _MODULES = {
     "models.whisper": ["Whisper"],
     "pipeline": ["Pipeline", "Stage"],
     "runs": ["Run", "sweep"],
+    "stages.accent": ["Accent"],
+    "stages.cue": ["Cue"],
+    "stages.disfluency": ["Disfluency"],
+    "stages.prosody": ["Prosody"],
+    "stages.silence": ["Silence"],
+    "stages.voice": ["Voice"],
     "stages.mix": ["Mix"],
     "stages.scene": ["Scene"],
 }

@@ -16,6 +16,7 @@ from rsasim.errors import ItemError
 
 Audio: TypeAlias = NDArray[np.float32]
 
+DEFAULT_RATE = 16000
 MIN_SAMPLE_RATE = 8000
 MAX_SAMPLE_RATE = 192_000
 MAX_SAMPLES = 500_000_000

@@ -10,13 +10,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rsasim.audio import MAX_SAMPLE_RATE, MIN_SAMPLE_RATE, Audio, as_mono, check_audio, check_length
+from rsasim.audio import DEFAULT_RATE, MAX_SAMPLE_RATE, MIN_SAMPLE_RATE, Audio, as_mono, check_audio, check_length
 from rsasim.dsp.levels import Activity, speech_activity
 from rsasim.errors import ItemError
 from rsasim.files import Json
 from rsasim.settings import integer
 
 UNALIGNED = "unaligned"
+INTACT = "intact"
+"""The stem that holds the speech as it would be with no word silenced."""
 WORD_KINDS = ("word", "filler", "repeat", "fragment", "reparandum", "cue", "silenced")
 INTENDED = (UNALIGNED, "word", "silenced")
 
@@ -55,6 +57,7 @@ class Clip:
         stems: The parts of the audio by name. After `Mix` they are ``speech``, ``noise`` and ``rir``.
         meta: Every other column of the source dataset.
         history: The stages that made this clip from its source.
+        is_text_only: Whether it is a text that awaits a `Voice`. Its audio is then one silent sample.
     """
 
     id: str
@@ -64,6 +67,7 @@ class Clip:
     stems: Mapping[str, Audio] = field(default_factory=dict, repr=False)
     meta: Mapping[str, Any] = field(default_factory=dict)
     history: tuple[Step, ...] = field(default=(), repr=False)
+    is_text_only: bool = field(default=False, repr=False)
 
     def __post_init__(self) -> None:
         if not isinstance(self.id, str) or not self.id:
@@ -99,6 +103,13 @@ class Clip:
         mono = as_mono(audio)
         return cls(id, mono, sample_rate, unaligned(text, len(mono)), meta=dict(meta or {}))
 
+    @classmethod
+    def from_text(cls, text: str, *, id: str, sample_rate: int = DEFAULT_RATE, meta: Json | None = None) -> Clip:
+        """A text with no recording, for a pipeline that begins with a `Voice` or an `Accent`."""
+        return cls(
+            id, np.zeros(1, np.float32), sample_rate, unaligned(text, 1), meta=dict(meta or {}), is_text_only=True
+        )
+
     @property
     def duration_s(self) -> float:
         return len(self.audio) / self.sample_rate
@@ -125,11 +136,11 @@ class Clip:
 
     @functools.cached_property
     def _activity(self) -> Activity:
-        return speech_activity(self.audio, self.sample_rate)
+        return speech_activity(self.stems.get(INTACT, self.audio), self.sample_rate)
 
 
 def activity_of(clip: Clip) -> Activity:
-    """When a clip's speech is active, metered once however many conditions ask."""
+    """When a clip's speech is active, with no word silenced. It is metered once however many conditions ask."""
     return clip._activity
 
 

@@ -82,6 +82,11 @@ class Pipeline(Mapping[str, Stage]):
     def __len__(self) -> int:
         return len(self._stages)
 
+    @property
+    def speaks(self) -> bool:
+        """Whether it makes its own speech, and so needs only text."""
+        return "voice" in self or "accent" in self
+
     def __repr__(self) -> str:
         return f"Pipeline({', '.join(f'{name}={stage!r}' for name, stage in self.items())})"
 
@@ -108,8 +113,10 @@ def render_all(
     The walk is depth first: pipelines that begin alike render that beginning once, and only one clip for each stage
     is alive at a time.
     """
-    routes = [(name, tuple(pipeline.items())) for name, pipeline in pipelines.items()]
-    return _walk(clip, routes, key, Workspace(backend))
+    unspoken = [name for name, pipeline in pipelines.items() if clip.is_text_only and not pipeline.speaks]
+    yield from ((name, ItemError("it has text and no audio; add voice=piper or voice=kokoro")) for name in unspoken)
+    routes = [(name, tuple(pipeline.items())) for name, pipeline in pipelines.items() if name not in unspoken]
+    yield from _walk(clip, routes, key, Workspace(backend, clip))
 
 
 def _walk(

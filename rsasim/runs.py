@@ -7,12 +7,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from rsasim.corpus.conditions import Condition, Conditions, as_conditions, with_clean
+from rsasim.corpus.conditions import Condition, Conditions, as_conditions
+from rsasim.corpus.controls import with_controls
 from rsasim.corpus.folder import Corpus, claimed, record_of
 from rsasim.corpus.generate import Generation
 from rsasim.corpus.options import Options
 from rsasim.corpus.record import write_record
-from rsasim.datasets.dataset import items_of
+from rsasim.datasets.dataset import has_audio, items_of
+from rsasim.datasets.memory import as_dataset
 from rsasim.errors import ConfigError, RsasimError
 from rsasim.evaluation.predict import predict
 from rsasim.evaluation.scores import score, write_scores
@@ -65,7 +67,7 @@ def sweep(
     overwrite: bool = False,
     progress: bool = True,
 ) -> Run:
-    """Make a corpus that includes the clean audio, run models on it, and score each condition against clean.
+    """Make a corpus that includes the clean audio, run models on it, and score each condition against its baseline.
 
     The same call again repeats no model call. The arguments not listed here are those of `generate`.
 
@@ -104,7 +106,9 @@ class Sweep:
         models: Mapping[str, Model],
         task: Transcription,
     ) -> None:
-        self._generation = Generation(clips, with_clean(conditions), out, options)
+        whole = as_dataset(clips, options.sample_rate)
+        is_heard = has_audio(whole) or not any(condition.pipeline.speaks for condition in conditions)
+        self._generation = Generation(whole, with_controls(conditions, has_audio=is_heard), out, options)
         dataset = self._generation.dataset
         if all(item.text is None for item in items_of(dataset)):
             raise ConfigError(

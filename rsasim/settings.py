@@ -64,6 +64,13 @@ def choice(name: str, value: object, options: Sequence[str]) -> str:
     return value
 
 
+def title(name: str, value: object) -> str:
+    """Text that something is named after."""
+    if not isinstance(value, str) or not value:
+        raise ConfigError(f"{name} must be text, not {value!r}.")
+    return value
+
+
 def flag(name: str, value: object) -> bool:
     """True or false, and nothing that merely looks like one."""
     if not isinstance(value, bool):

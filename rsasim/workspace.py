@@ -15,9 +15,14 @@ SHARED_BYTES = 128 << 20
 
 
 class Workspace:
-    """A backend, and a bounded store of intermediate results. A miss costs time and never changes the output."""
+    """A backend, and a bounded store of intermediate results. A miss costs time and never changes the output.
 
-    def __init__(self, backend: Backend) -> None:
+    Attributes:
+        source: The item's clip before any stage.
+    """
+
+    def __init__(self, backend: Backend, source: Any = None) -> None:
+        self.source = source
         self.backend = backend
         self._results: LRUCache[Hashable, tuple[Any, int]] = LRUCache(SHARED_BYTES, getsizeof=lambda kept: kept[1])
 

@@ -13,7 +13,16 @@ from rsasim.settings import existing_path
 
 _MOST_PROBLEMS_SHOWN = 50
 _EXPORT_KEYS = ("to", "out", "conditions", "credit", "overwrite")
-_SOURCE_KEYS = ("data", "audio_root", "alignments", "allow_pipes", "noise", "space.path")
+_SOURCE_KEYS = (
+    "data",
+    "audio_root",
+    "alignments",
+    "allow_pipes",
+    "noise",
+    "space.path",
+    "cue.path",
+    "cue.control_path",
+)
 _REPLAY_KEYS = ("out", *_SOURCE_KEYS, "format", "stems", "workers", "backend", "device", "overwrite")
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from rsasim.config.experiment import Experiment
+from rsasim.corpus.controls import with_cue_controls
 from rsasim.corpus.folder import Corpus
 from rsasim.corpus.generate import Generation
 from rsasim.datasets.dataset import Dataset
@@ -19,7 +20,7 @@ def prepare(experiment: Experiment, dataset: Dataset | None = None) -> Generatio
     """Make every check that needs the data, the output folder or the models."""
     clips = read_dataset(experiment.data, experiment.reading) if dataset is None else dataset
     if not experiment.models:
-        return Generation(clips, experiment.conditions, experiment.out, experiment.options)
+        return Generation(clips, with_cue_controls(experiment.conditions), experiment.out, experiment.options)
     from rsasim.runs import Sweep
 
     return Sweep(clips, experiment.conditions, experiment.out, experiment.options, experiment.models, experiment.task)

@@ -10,8 +10,9 @@ from rsasim.config.composer import Composer, composing
 from rsasim.files import read_lines
 from rsasim.settings import choice
 from rsasim.sounds.synth import SYNTHESIZERS
+from rsasim.stages.build import SPEECH_STAGES
 
-_SECTIONS = ("scene", "space", "classes", "model", "task", "recipe")
+_SECTIONS = ("scene", "space", "classes", *SPEECH_STAGES, "model", "task", "recipe")
 
 
 def run_list(arguments: argparse.Namespace) -> int:
@@ -35,7 +36,7 @@ def _section(group: str, composer: Composer) -> str:
         about = _first_comment(path)
         classes = composer.compose({group: name})[group].get("classes") if group == "scene" else None
         about += f" ({', '.join(map(str, classes))})" if isinstance(classes, list) else ""
-        lines.append(f"  {name:14} {about}".rstrip())
+        lines.append(f"  {name:18} {about}".rstrip())
     return "\n".join(lines)
 
 

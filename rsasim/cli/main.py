@@ -16,12 +16,12 @@ from rsasim.errors import ConfigError, RsasimError, suggest
 _COMMANDS = {
     "demo": ("experiments", "bundled speech, three scenes, whisper-tiny and a report"),
     "generate": ("experiments", "write a corpus: every item under every condition"),
-    "sweep": ("experiments", "generate, run models, and score each condition against clean"),
+    "sweep": ("experiments", "generate, run models, and score each condition against its baseline"),
     "report": ("folders", "print a sweep's table and write its report.html again"),
     "verify": ("folders", "measure a corpus's files again, against its manifest"),
     "replay": ("folders", "render a corpus again from the plans in its manifest"),
     "export": ("folders", "copy a corpus for Hugging Face, Lhotse, Kaldi, NeMo, WebDataset or Praat"),
-    "list": ("listing", "show the scenes, spaces, noise classes, models and recipes"),
+    "list": ("listing", "show the scenes, spaces, noise classes, speech stages, models and recipes"),
 }
 _EXAMPLES = """\
 examples:
@@ -45,6 +45,13 @@ settings, as Hydra overrides (defaults in brackets):
   space=NAME            room, field, measured or none [the scene's]
   space.size_m=[L,W,H]  space.rt60_s=S  space.distance_m=M  space.path=FOLDER
   mix.snr_db=DB [5]     mix.mode=total|per_source  mix.reference=active|rms
+  voice=piper|kokoro    speak the transcript; voice.name=NAME
+  accent=NAME|FILE      a simulated pronunciation; accent.strength=0..1 [0.5]
+  prosody=NAME          or prosody.tempo=  prosody.speed=  prosody.pitch_semitones=  prosody.volume_db=
+  disfluency=NAME       light, heavy or one kind; disfluency.rate=PER_WORD  disfluency.kinds=[A,B]
+  silence=NAME          number, proper, first, last, random or words; silence.words=[A,B]
+  silence.fill=zeros|attenuate|noise|beep|none  silence.window_s=S  silence.pad_s=S  silence.guard_s=S
+  cue=after|before      splice on donor speech; cue.path=DATASET  cue.control_path=DATASET  cue.duration_s=S [8]
   seed=N [0]            limit=N [all]  workers=N [one per core]
   sample_rate=HZ [16000]  format=flac|wav|float  stems=false|true
   backend=auto|numpy|torch  device=cpu  on_error=skip|fail  overwrite=false|true
@@ -60,7 +67,7 @@ _MODELS = """\
 _REPLAY = """\
 settings:
   out=FOLDER            where to write the copy
-  data=  audio_root=  alignments=  noise=  space.path=    where the sources are now, if they have moved
+  data=  audio_root=  alignments=  noise=  space.path=  cue.path=  cue.control_path=    where the sources are now
   format=  stems=  workers=  backend=  device=  overwrite=  allow_pipes=    as for generate
 """
 _EXPORT = """\
@@ -129,7 +136,7 @@ def _parser(command: str) -> argparse.ArgumentParser:
     if module == "folders":
         parser.add_argument("folder", help="the out folder of an earlier run")
     if command == "list":
-        parser.add_argument("group", nargs="?", help="only scene, space, classes, model, task or recipe")
+        parser.add_argument("group", nargs="?", help="only one group, such as scene, classes, accent or recipe")
     if module == "experiments" or command in _EPILOGS:
         parser.add_argument("overrides", nargs="*", metavar="key=value", help="see below")
         parser.epilog = _EPILOGS.get(command) or _SETTINGS.format(models=_MODELS * (command != "generate"))

@@ -20,8 +20,10 @@ from rsasim.files import Json
 from rsasim.notices import notice
 from rsasim.resources import CONF
 from rsasim.settings import existing_path
+from rsasim.speech.accents import PROFILES
+from rsasim.stages.build import SPEECH_STAGES
 
-GROUPS = ("scene", "space", "model", "task")
+GROUPS = (*SPEECH_STAGES, "scene", "space", "model", "task")
 
 
 class Composer:
@@ -36,12 +38,15 @@ class Composer:
             self.folders.append(folder)
             self._search = [f"hydra.searchpath=[{quoted(f'file://{folder}')}]"]
             for path in sorted([*folder.glob("*.yaml"), *folder.glob("*/*.yaml")]):
-                if (CONF / path.relative_to(folder)).is_file():
+                if (CONF / path.relative_to(folder)).is_file() or (
+                    path.parent.name == "accent" and (PROFILES / path.name).is_file()
+                ):
                     notice(f"{path} is ignored, because a built-in file has its name. Rename it to use it.")
 
     def options(self, group: str) -> dict[str, Path]:
         """A group's files by name."""
         found = {path.stem: path for folder in reversed(self.folders) for path in folder.glob(f"{group}/*.yaml")}
+        found |= {path.stem: path for path in PROFILES.glob("*.yaml")} if group == "accent" else {}
         return dict(sorted(found.items()))
 
     def compose(self, choices: Mapping[str, Any]) -> Json:
@@ -49,6 +54,12 @@ class Composer:
 
         A scene's ``space`` is the default for that group, and is moved there.
         """
+        if (accent := choices.get("accent")) is not None:
+            # An accent is a file of rules and not of settings, so Hydra has no part in it.
+            config = self.compose({group: name for group, name in choices.items() if group != "accent"})
+            own = self.options("accent").get(accent)
+            profile = accent if own is None or own.parent == PROFILES else str(own)
+            return config | {"accent": {} if accent == "none" else {"profile": profile}}
         key = tuple(sorted((group, str(name)) for group, name in choices.items()))
         if key not in self._composed:
             for group, name in key:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -21,8 +22,9 @@ from rsasim.models.model import Model
 from rsasim.pipeline import Pipeline, Stage
 from rsasim.settings import choice
 from rsasim.sounds.bank import NoiseBank
-from rsasim.stages.build import build_space, construct, quiet_scene, setting_names
+from rsasim.stages.build import SPEECH_STAGES, build_space, quiet_scene, speech_keys
 from rsasim.stages.mix import Mix
+from rsasim.stages.presets import construct, setting_names
 from rsasim.stages.scene import SPACES, Scene
 
 OPTION_KEYS = tuple(name for name in setting_names(Options) if name not in ("progress", "command"))
@@ -31,7 +33,18 @@ _DATA_KEYS = ("data", *_READING_KEYS, *(f"columns.{role}" for role in ROLES))
 RUN_KEYS = (*_DATA_KEYS, "out", *OPTION_KEYS, "task", *(f"task.{name}" for name in setting_names(Transcription)))
 _NOISE_KEYS = ("noise", "scene.classes", "scene.k", *(f"mix.{name}" for name in setting_names(Mix)))
 _SPACE_KEYS = {kind: [f"space.{name}" for name in setting_names(space)] for kind, space in SPACES.items()}
-_CONDITION_KEYS = ("scene", "space", "scene.tail_s", *_NOISE_KEYS, *itertools.chain(*_SPACE_KEYS.values()))
+_SPEECH_KEYS = {group: speech_keys(group) for group in SPEECH_STAGES}
+# What a key of a speech stage asks for, where its group is not chosen.
+_IMPLIED = {"voice": "piper", "prosody": "custom", "disfluency": "custom", "cue": "after"}
+_CONDITION_KEYS = (
+    *_SPEECH_KEYS,
+    *itertools.chain(*_SPEECH_KEYS.values()),
+    "scene",
+    "space",
+    "scene.tail_s",
+    *_NOISE_KEYS,
+    *itertools.chain(*_SPACE_KEYS.values()),
+)
 _MODEL_KEYS = ("model", *(f"model.{name}" for kind in ("whisper", "python") for name in model_settings(kind)))
 
 
@@ -135,18 +148,23 @@ def _expand(
 
 def _param(key: str, chosen: Json, config: Json) -> Any:
     if key in GROUPS:
-        return chosen.get(key) or config[key].get("kind", "none")
+        return chosen.get(key) or _implied(chosen).get(key) or config[key].get("kind", "none")
     group, _, name = key.rpartition(".")
     return (config[group] if group else config).get(name)
 
 
 def _configure(composer: Composer, chosen: Json) -> tuple[Json, set[str]]:
     """The config with the chosen values that apply to it, and every key that does."""
-    config = composer.compose({group: chosen[group] or "none" for group in GROUPS if group in chosen})
+    config = composer.compose(
+        _implied(chosen) | {group: chosen[group] or "none" for group in GROUPS if group in chosen}
+    )
     for key in config.keys() - {*RUN_KEYS, *GROUPS, "noise", "mix", "columns"}:
         raise ConfigError(f"A config file sets {key}, which is not a setting. {suggest(key, RUN_KEYS)}")
     applying = {*RUN_KEYS, *GROUPS, *_SPACE_KEYS.get(config["space"].get("kind"), ())}
     applying.update(f"model.{name}" for name in model_settings(config["model"].get("kind")))
+    applying.update(key for group, keys in _SPEECH_KEYS.items() if config[group] for key in keys)
+    if config["silence"].get("target") != "words":
+        applying.discard("silence.words")
     if (chosen.get("scene") or "none") != "none":
         applying.update(_NOISE_KEYS, ["scene.tail_s"])
     elif config["space"].get("kind") != "none":
@@ -157,7 +175,17 @@ def _configure(composer: Composer, chosen: Json) -> tuple[Json, set[str]]:
     return resolved(config), applying
 
 
+def _implied(chosen: Json) -> dict[str, str]:
+    implied = {group: name for group, name in _IMPLIED.items() if any(key in chosen for key in _SPEECH_KEYS[group])}
+    if implied.get("voice") and "-" not in str(chosen["voice.name"]):
+        implied["voice"] = "kokoro"
+    return implied | ({"silence": "words"} if "silence.words" in chosen else {})
+
+
 def _needs(key: str) -> str:
+    if (group := key.partition(".")[0]) in SPEECH_STAGES:
+        example = "words" if key == "silence.words" else {**_IMPLIED, "accent": "german", "silence": "number"}[group]
+        return f"no condition has such a stage. Add one, such as {group}={example}."
     if kinds := [f"space={kind}" for kind, keys in _SPACE_KEYS.items() if key in keys]:
         return f"no condition is in such a space. Add {' or '.join(kinds)}."
     if key.startswith("model."):
@@ -179,6 +207,14 @@ class _PipelineBuilder:
         self._built: dict[str, Any] = {}
 
     def build(self, chosen: Json, config: Json) -> Pipeline:
+        speech = {
+            group: self._once(group, config[group], functools.partial(construct, kind, group, config[group]))
+            for group, kind in SPEECH_STAGES.items()
+            if config[group]
+        }
+        return Pipeline(**speech, **self._scene(chosen, config))
+
+    def _scene(self, chosen: Json, config: Json) -> Pipeline:
         space = self._once("space", config["space"], lambda: build_space(config["space"]))
         name = chosen.get("scene") or "none"
         if name == "none":

@@ -16,10 +16,38 @@ from rsasim.corpus.conditions import MAX_CONDITIONS
 from rsasim.datasets.reading import ROLES
 from rsasim.errors import ConfigError
 
-PATH_KEYS = frozenset({"data", "audio_root", "alignments", "out", "noise", "space.path", "model.path", "recipe"})
+PATH_KEYS = frozenset(
+    {
+        "data",
+        "audio_root",
+        "alignments",
+        "out",
+        "noise",
+        "space.path",
+        "cue.path",
+        "cue.control_path",
+        "accent",
+        "model.path",
+        "recipe",
+    }
+)
 # Hydra would turn a folder called 19_198 into a number, and refuses spaces, "=" and most scripts.
 TEXT_KEYS = PATH_KEYS | {f"columns.{role}" for role in ROLES}
-TEXT_KEYS |= {"split", "scene", "space", "model", "task", "model.function", "model.language"}
+TEXT_KEYS |= {
+    "split",
+    "voice",
+    "voice.name",
+    "prosody",
+    "disfluency",
+    "silence",
+    "cue",
+    "scene",
+    "space",
+    "model",
+    "task",
+    "model.function",
+    "model.language",
+}
 
 
 class Setting(NamedTuple):
@@ -52,6 +80,15 @@ def parse_setting(key: str, text: str) -> Iterator[tuple[str, Setting]]:
     values: tuple[Any, ...]
     if key in TEXT_KEYS:
         values = _texts(key, text)
+        yield key, Setting(values, len(values) > 1)
+        return
+    if key == "silence.words":
+        # Hydra would make a number of 007 and refuse $13.60. Without brackets, commas still separate words.
+        lists = re.findall(r"\[([^\]]*)\]", text) or [text]
+        values = tuple(
+            [word.strip().strip("'\"") for word in re.findall(r"""\s*'[^']*'|\s*"[^"]*"|[^,]+""", words)]
+            for words in lists
+        )
         yield key, Setting(values, len(values) > 1)
         return
     try:

@@ -15,7 +15,7 @@ from rsasim.files import read_text
 
 _MAX_DEPTH = 6
 _MAX_NODES = 100_000
-_FLAGS = ("stems", "overwrite", "allow_pipes")
+_FLAGS = ("stems", "overwrite", "allow_pipes", "silence.bare_one")
 
 
 def read_recipe(name: object, folders: Sequence[Path]) -> list[Block]:
@@ -106,6 +106,8 @@ def _value(key: str, node: yaml.Node) -> Any:
         raise ConfigError(f"{key} on line {node.start_mark.line + 1} has no value. Give one, or leave it out.")
     if node.tag.endswith(":null"):
         return None
+    if key == "silence.words":
+        return node.value
     if key in TEXT_KEYS:
         return literal(key, node.value)
     if key in _FLAGS and node.tag.endswith(":bool"):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import collections
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Any, TypeAlias, cast
@@ -13,6 +13,7 @@ from typing import Any, TypeAlias, cast
 from rsasim.errors import ConfigError
 from rsasim.files import Json, folded, json_digest, plain, safe_name
 from rsasim.pipeline import Pipeline
+from rsasim.stages.build import SPEECH_STAGES
 
 CLEAN = "clean"
 MAX_CONDITIONS = 10_000
@@ -28,11 +29,13 @@ class Condition:
     Attributes:
         name: Its folder under ``audio/``, and its label in tables.
         params: The value of each axis; None where the axis does not apply.
+        baseline: The name of the condition that a sweep compares it with; by default its control, or ``clean``.
     """
 
     name: str
     pipeline: Pipeline
     params: Mapping[str, Any] = field(default_factory=dict)
+    baseline: str | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or safe_name(self.name) != self.name:
@@ -60,6 +63,8 @@ def as_conditions(conditions: Conditions) -> list[Condition]:
     for name, count in collections.Counter(folded(condition.name) for condition in listed).items():
         if count > 1:
             raise ConfigError(f"{count} conditions are called {name}. Give each its own name.")
+    for baseline in {condition.baseline for condition in listed} - {None, CLEAN, *(c.name for c in listed)}:
+        raise ConfigError(f"There is no condition {baseline} to serve as a baseline.")
     return listed
 
 
@@ -77,7 +82,7 @@ def name_conditions(points: Iterable[tuple[Json, Pipeline]]) -> list[Condition]:
     groups: dict[str, list[tuple[str, Json, Pipeline]]] = collections.defaultdict(list)
     order = []
     for params, pipeline in points:
-        point = (_name(params, pipeline), plain(params), pipeline)
+        point = (condition_name(params, pipeline), plain(params), pipeline)
         alike = groups[folded(point[0])]
         if all(pipeline != other for _, _, other in alike):
             alike.append(point)
@@ -88,20 +93,16 @@ def name_conditions(points: Iterable[tuple[Json, Pipeline]]) -> list[Condition]:
     ]
 
 
-def with_clean(conditions: Sequence[Condition]) -> list[Condition]:
-    """The conditions, led by the unchanged audio."""
-    others = [condition for condition in conditions if condition.name != CLEAN]
-    params = {key: "none" if key == "scene" else None for condition in others for key in condition.params}
-    given = [condition for condition in conditions if condition.name == CLEAN]
-    return [*(given or [Condition(CLEAN, Pipeline(), params)]), *others]
-
-
-def _name(params: Json, pipeline: Pipeline) -> str:
+def condition_name(params: Json, pipeline: Pipeline) -> str:
+    """A name from the speech stages, the scene and the axis values."""
     if not pipeline:
         return CLEAN
-    parts = [getattr(pipeline["scene"], "name", "scene") if "scene" in pipeline else "-".join(pipeline)]
+    labels = {slot: getattr(stage, "label", None) for slot, stage in pipeline.items() if slot in SPEECH_STAGES}
+    labels |= {"scene": getattr(pipeline["scene"], "name", "scene")} if "scene" in pipeline else {}
+    parts = [str(label) for label in labels.values() if label] or ["-".join(pipeline)]
     for key, value in params.items():
-        if value is not None and key != "scene" and (part := name_part(key, plain(value))) != parts[0]:
+        is_told = labels.get(key) or key == "cue.donor" or (key in ("scene", *SPEECH_STAGES) and value == "none")
+        if value is not None and not is_told and (part := name_part(key, plain(value))) not in parts:
             parts.append(part)
     return safe_name("-".join(parts), max_bytes=_MAX_NAME_BYTES)
 
@@ -111,11 +112,11 @@ def name_part(key: str, value: Any) -> str:
     if key == "space" and value == "none":
         return "dry"
     if isinstance(value, str):
-        words = PurePath(value).name if key in ("noise", "data") or key.endswith(".path") else value
+        words = PurePath(value).name if key in ("noise", "data") or key.endswith("path") else value
     elif isinstance(value, list) and all(isinstance(part, str) for part in value):
         words = "+".join(value)
     else:
-        words = _PREFIXES.get(key, re.sub(r"_(s|m|db|hz)$", "", key.rpartition(".")[2])) + _numbers(value)
+        words = _PREFIXES.get(key, re.sub(r"_(s|m|db|hz|semitones)$", "", key.rpartition(".")[2])) + _numbers(value)
     return safe_name(words, max_bytes=_MAX_PART_BYTES)
 
 

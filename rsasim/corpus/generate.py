@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from rsasim.corpus.conditions import Condition, Conditions, as_conditions
+from rsasim.corpus.controls import with_cue_controls
 from rsasim.corpus.folder import Corpus, claimed, output_path
 from rsasim.corpus.options import Options
 from rsasim.corpus.record import assets_of, describe_conditions, new_record, read_record
 from rsasim.corpus.store import fill
 from rsasim.corpus.worker import Renderer, Task
-from rsasim.datasets.dataset import Dataset, items_of, origin_of, sample
+from rsasim.datasets.dataset import Dataset, has_audio, items_of, origin_of, sample
 from rsasim.datasets.memory import as_dataset
 from rsasim.dsp.backend import Backend
 from rsasim.errors import ConfigError
@@ -74,7 +75,7 @@ def generate(
         overwrite=overwrite,
         progress=progress,
     )
-    return Generation(clips, as_conditions(conditions), out, options).run()
+    return Generation(clips, with_cue_controls(as_conditions(conditions)), out, options).run()
 
 
 class Generation:
@@ -89,6 +90,11 @@ class Generation:
         self.backend = backend_for(self.folder, options)
         if not self.dataset:
             raise ConfigError("There are no clips to render.")
+        if not any(condition.pipeline.speaks for condition in conditions) and not has_audio(whole):
+            raise ConfigError(
+                f"{whole.path or 'The dataset'} has text, and no audio was found for it. To speak it, add voice=piper "
+                "or voice=kokoro. If it has audio, say where with columns.audio=NAME or audio_root=FOLDER."
+            )
         self._clashing = _clashing(whole.ids)
         self._described = describe_conditions(conditions)
         check_apart(self.folder, self.dataset, self._described)

@@ -13,9 +13,10 @@ from rsasim.corpus.conditions import MAX_CONDITIONS, Condition, check_count, nam
 from rsasim.errors import ConfigError, suggest
 from rsasim.files import Json
 from rsasim.pipeline import STAGE_ORDER, Pipeline, Stage
-from rsasim.stages.build import quiet_scene, setting_names
+from rsasim.stages.build import CHOSEN_BY_GROUP, SPEECH_STAGES, quiet_scene
 from rsasim.stages.mix import Mix
-from rsasim.stages.scene import Scene, as_space, preset_names
+from rsasim.stages.presets import construct, preset_names, preset_settings, setting_names
+from rsasim.stages.scene import Scene, as_space
 
 
 def grid(pipeline: Pipeline, axes: Mapping[str, Iterable[Any]]) -> list[Condition]:
@@ -23,7 +24,7 @@ def grid(pipeline: Pipeline, axes: Mapping[str, Iterable[Any]]) -> list[Conditio
 
     The keys are those of the command line. A key applies to the conditions that have it, and is refused if none
     does. A preset's name on the ``scene`` axis brings its classes, and its space unless the pipeline's was chosen.
-    The pipeline's ``k``, ``noise`` and ``tail_s`` stay.
+    The pipeline's ``k``, ``noise`` and ``tail_s`` stay. Names serve on the axes of the speech stages too.
 
     Example:
         ``grid(pipeline, {"scene": ["classroom", "weather"], "scene.k": range(5), "mix.snr_db": [0, (5, 15)]})``
@@ -74,6 +75,9 @@ def _vary(pipeline: Pipeline, kept: Json, chosen: Json) -> tuple[Pipeline, set[s
         changes = {name: chosen[f"{group}.{name}"] for name in names if f"{group}.{name}" in chosen} | more
         return dataclasses.replace(target, **changes) if changes else target
 
+    for group in SPEECH_STAGES:
+        if isinstance(name := stages.get(group), str):
+            stages[group] = None if name == "none" else _named(group, name, pipeline.get(group), chosen)
     scene, mix = stages.pop("scene", None), stages.pop("mix", None)
     if isinstance(scene, str):
         scene = None if scene == "none" else Scene.preset(scene, **kept)
@@ -89,11 +93,22 @@ def _vary(pipeline: Pipeline, kept: Json, chosen: Json) -> tuple[Pipeline, set[s
     return Pipeline(**stages, scene=scene, mix=changed("mix", mix) if isinstance(mix, Stage) else mix), keys
 
 
+def _named(group: str, name: str, base: Stage | None, chosen: Json) -> Stage:
+    """The speech stage that a name on an axis stands for, with the pipeline's settings where the name leaves them."""
+    kind, named = SPEECH_STAGES[group], CHOSEN_BY_GROUP[group]
+    is_preset = named == "name"
+    kept = {key: getattr(base, key) for key in setting_names(kind)} if isinstance(base, kind) and not is_preset else {}
+    given = {key: chosen[f"{group}.{key}"] for key in setting_names(kind) if f"{group}.{key}" in chosen}
+    if group == "silence" and name != "words":
+        given["words"] = ()
+    return construct(kind, group, kept | (preset_settings(group, name) if is_preset else {named: name}) | given)
+
+
 def _kept(base: Stage | None) -> Json:
     """What a scene passes on to a preset that takes its place. As on the command line, a chosen space stays."""
     if not isinstance(base, Scene):
         return {}
-    own = Scene.preset(base.name).space if base.name in preset_names() else None
+    own = Scene.preset(base.name).space if base.name in preset_names("scene") else None
     return {"k": base.k, "noise": base.noise, "tail_s": base.tail_s} | (
         {} if base.space == own else {"space": base.space}
     )
@@ -110,4 +125,8 @@ def _label(key: str, value: Any, axis: list[Any]) -> Any:
 
 
 def _short_name(value: Any) -> str | None:
-    return value if isinstance(value, str) else getattr(value, "kind", None) or getattr(value, "name", None)
+    return (
+        value
+        if isinstance(value, str)
+        else next(filter(None, (getattr(value, name, None) for name in ("kind", "label", "name"))), None)
+    )

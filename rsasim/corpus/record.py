@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import importlib.metadata
 import json
@@ -16,12 +17,19 @@ from rsasim.corpus.conditions import Condition
 from rsasim.dsp.backend import Backend
 from rsasim.errors import ConfigError
 from rsasim.files import Json, plain, read_text, write_lines
+from rsasim.stages.build import SPEECH_STAGES
 
 FORMAT_VERSION = 1
-ASSETS = {"noise": ("scene", "noise"), "space.path": ("scene", "space")}
+ASSETS = {
+    "noise": ("scene", "noise"),
+    "space.path": ("scene", "space"),
+    "cue.path": ("cue", "path"),
+    "cue.control_path": ("cue", "control_path"),
+}
 """The keys that name folders of audio, each with the stage and the setting that describe its folder."""
 
 _PACKAGES = ("rsasim", "numpy", "scipy", "pyroomacoustics", "soundfile", "soxr")
+_SPEECH_PACKAGES = ("onnxruntime", "piper-tts", "pocketsphinx", "praat-parselmouth", "pypinyin", "transformers")
 _AUDIO_SETTINGS = ("seed", "sample_rate", "format", "stems", "backend", "device")
 _version = functools.cache(importlib.metadata.version)
 
@@ -56,6 +64,9 @@ def new_record(config: Json, conditions: list[Json], backend: Backend, command: 
     """The record of a run that is about to start. It has no time, worker count or output path, so that it repeats."""
     packages = (*_PACKAGES, "torch") if backend.name == "torch" else _PACKAGES
     versions = {name: _version(name) for name in packages}
+    for name in _SPEECH_PACKAGES if any(SPEECH_STAGES.keys() & c["stages"].keys() for c in conditions) else ():
+        with contextlib.suppress(importlib.metadata.PackageNotFoundError):
+            versions[name] = _version(name)
     record: Json = plain(
         {
             "format_version": FORMAT_VERSION,
@@ -83,7 +94,12 @@ def describe_conditions(conditions: Sequence[Condition]) -> list[Json]:
             if id(stage) not in described:
                 described[id(stage)] = {"renderer": stage.renderer, "settings": stage.describe()}
     return [
-        {"name": c.name, "params": c.params, "stages": {name: described[id(s)] for name, s in c.pipeline.items()}}
+        {
+            "name": c.name,
+            "params": c.params,
+            "baseline": c.baseline,
+            "stages": {name: described[id(s)] for name, s in c.pipeline.items()},
+        }
         for c in conditions
     ]
 
@@ -119,7 +135,7 @@ def _changes(key: str, old: Any, new: Any) -> Iterator[str]:
     elif "digest" in old and "digest" in new:
         # Assets are the same if their contents are, wherever the folder has been moved to.
         if old["digest"] != new["digest"]:
-            yield f"the files that {shown} takes from {new['path']} have changed"
+            yield f"the files that {shown} takes from {new.get('path', 'the bundled speech')} have changed"
     else:
         for name in {**old, **new}:
             yield from _changes(f"{key}.{name}".lstrip("."), old.get(name), new.get(name))

@@ -55,6 +55,8 @@ def replay(
     allow_pipes: bool = False,
     noise: PathLike | None = None,
     space_path: PathLike | None = None,
+    cue_path: PathLike | None = None,
+    cue_control_path: PathLike | None = None,
     format: str | None = None,
     stems: bool | None = None,
     workers: int | None = None,
@@ -65,8 +67,9 @@ def replay(
 ) -> Replay:
     """Make a corpus again from ``run.json``, the manifest and the sources. Its own audio is not needed.
 
-    ``data``, ``audio_root``, ``alignments``, ``noise`` and ``space_path`` say where the sources are now, if they have
-    moved. ``format`` and ``stems`` default to the original's. The other arguments are as for `load` and `generate`.
+    ``data``, ``audio_root``, ``alignments``, ``noise`` and the three paths say where the sources are now, if they
+    have moved. ``format`` and ``stems`` default to the original's.
+    The other arguments are as for `load` and `generate`.
     """
     forget_notices()
     original = corpus if isinstance(corpus, Corpus) else Corpus(corpus)
@@ -87,8 +90,9 @@ def replay(
         raise ConfigError("A replay needs its own folder. Choose another out.")
 
     described = copy.deepcopy(stored["conditions"])
-    _relocate(described, "noise", noise)
-    _relocate(described, "space.path", space_path)
+    moved = {"noise": noise, "space.path": space_path, "cue.path": cue_path, "cue.control_path": cue_control_path}
+    for key, path in moved.items():
+        _relocate(described, key, path)
     conditions = {}
     for entry in described:
         stages = {name: rebuild_stage(name, s["renderer"], s["settings"]) for name, s in entry["stages"].items()}
@@ -145,7 +149,7 @@ def _source(data: Any, config: Json, **given: Any) -> Dataset:
 
 
 def _relocate(conditions: list[Json], key: str, path: PathLike | None) -> None:
-    """Point the scenes' noise or impulse responses at where they are now."""
+    """Point a key's folders of audio at where they are now."""
     assets = assets_of(conditions, key)
     if path is not None and not assets:
         raise ConfigError(f"The corpus was made without {key}=, so leave it out.")

@@ -43,7 +43,7 @@ def fill(
         _make_way(folder, journal, record, ids, options.overwrite)
         journal.add(known_skips)
         resumed = (dataclasses.replace(task, stored=journal.rows_of(task.item.id)) for task in tasks)
-        workers = worker_count(options.workers, len(ids), len(renderer.conditions))
+        workers = worker_count(options.workers, len(ids), [c.pipeline for c in renderer.conditions.values()])
         with contextlib.closing(run_tasks(renderer, resumed, workers)) as outcomes:
             _collect(folder, journal, outcomes, len(ids) * len(renderer.conditions) - len(known_skips), options)
         rows, skips = journal.counts(skipped=False), journal.counts(skipped=True)

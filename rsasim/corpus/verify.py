@@ -109,6 +109,8 @@ def _check(folder: Path, row: Json, found: Verification) -> Iterator[str]:
         asked_db = plans["mix"]["snr_db"]
         # The sources are stored as one stem, so each one's own level is the manifest's, moved with the total.
         each_db = [level + (snr_db or 0) - (measured["snr_db"] or 0) for level in measured["source_snr_db"]]
+        # The request holds for the speech before any word was silenced.
+        asked_db -= measured.get("intact_snr_db", measured["snr_db"]) - measured["snr_db"]
         error_db = max(abs(level - asked_db) for level in ([snr_db] if plans["mix"]["mode"] == "total" else each_db))
         if row["stems"]:
             found.worst_snr_error_db = max(found.worst_snr_error_db or 0.0, error_db)

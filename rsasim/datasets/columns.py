@@ -36,10 +36,11 @@ _NAMES = {
 }
 _ALIASES = {role: names.split() for role, names in _NAMES.items()}
 _SQUASHED = {name.replace("_", ""): name for names in _ALIASES.values() for name in names}
+_PROMPTS = ("prompt", "question", "instruction", "query")
 _VAGUE = ("reference", "ref", "utterance", "caption")
 _UNIT = re.compile(r"(.*?)(s|secs?|seconds|ms|msec|millis|milliseconds)")
 _TIMES = ("offset", "end", "duration")
-_SPEAKERS = ("speaker", "speaker_id", "client_id", "spk", "spk_id", "actor")
+SPEAKER_COLUMNS = ("speaker", "speaker_id", "client_id", "spk", "spk_id", "actor")
 _LONGEST_S = 1e9
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]?\d(?:[.,]\d+)?)")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
@@ -52,6 +53,12 @@ def header_score(keys: Sequence[str], mapping: Mapping[str, str | None]) -> int:
     return 2 * named + len(roles) if named or roles & {"audio", "id"} else 0
 
 
+def prompt_column(names: Collection[str], mapping: Mapping[str, str | None]) -> str | None:
+    """The column to speak, for rows that have no audio."""
+    known = Columns(mapping, "the dataset").roles(names).get("text")
+    return known or next((name for key in _PROMPTS for name in names if column_key(name) == key), None)
+
+
 def has_role(name: str) -> bool:
     """Whether a column of this name could be read as something other than metadata."""
     return any(
@@ -62,7 +69,7 @@ def has_role(name: str) -> bool:
 def speaker_of(meta: Mapping[str, Any]) -> str | None:
     """Who speaks, if the metadata says."""
     columns = {column_key(str(name)): value for name, value in meta.items() if value not in (None, "")}
-    for name in _SPEAKERS:
+    for name in SPEAKER_COLUMNS:
         if name in columns:
             return str(columns[name])
     # A corpus that is itself the source of another carries its own meta as a column.
@@ -123,7 +130,7 @@ class Columns:
                     del roles[role]
         return roles
 
-    def utterance(self, row: Json, source: Source, name: str) -> Utterance:
+    def utterance(self, row: Json, source: Source | None, name: str) -> Utterance:
         """A row's item. Every column that has no role goes to its ``meta``."""
         roles = self.roles(row)
         used = {column for role, column in roles.items() if role != "sample_rate"}

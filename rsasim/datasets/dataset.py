@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import overload
 
-from rsasim.audio import MAX_SAMPLE_RATE, MIN_SAMPLE_RATE
+from rsasim.audio import DEFAULT_RATE, MAX_SAMPLE_RATE, MIN_SAMPLE_RATE
 from rsasim.clip import Clip
 from rsasim.datasets.items import Item
 from rsasim.datasets.listing import Choice, Items
@@ -19,8 +19,6 @@ from rsasim.errors import ItemError
 from rsasim.keys import Key
 from rsasim.notices import counted
 from rsasim.settings import integer
-
-DEFAULT_RATE = 16000
 
 
 @dataclasses.dataclass(frozen=True)
@@ -87,6 +85,18 @@ class Dataset(Sequence[Clip]):
 def items_of(dataset: Dataset) -> Iterator[Item]:
     """A dataset's items, for code that decodes them elsewhere."""
     return (dataset._items[index] for index in range(len(dataset)))
+
+
+def item_at(dataset: Dataset, index: int) -> Item:
+    """One item, undecoded."""
+    return dataset._items[index]
+
+
+def has_audio(dataset: Dataset) -> bool:
+    """Whether any item has more than text."""
+    usable = (item for item in items_of(dataset) if not getattr(item, "problem", None))
+    first = next(usable, None)
+    return first is None or not first.is_text_only or not all(item.is_text_only for item in usable)
 
 
 def origin_of(dataset: Dataset) -> Origin | None:

@@ -8,7 +8,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
-from rsasim.audio import MAX_SAMPLE_RATE, MIN_SAMPLE_RATE, resample
+from rsasim.audio import DEFAULT_RATE, MAX_SAMPLE_RATE, MIN_SAMPLE_RATE, resample
 from rsasim.clip import Clip
 from rsasim.datasets.sources import AudioFile, Part, Source
 from rsasim.datasets.textgrid import read_word_tiers
@@ -28,6 +28,9 @@ class Item(Protocol):
 
     @property
     def text(self) -> str | None: ...
+
+    @property
+    def is_text_only(self) -> bool: ...
 
     def load(self, sample_rate: int | None) -> Clip:
         """Decode it at a rate or else its own, or raise `ItemError` with the reason."""
@@ -74,7 +77,15 @@ class Utterance:
         text, words = self._said()
         return " ".join(word.text for word in words) if words else text
 
+    @property
+    def is_text_only(self) -> bool:
+        return self.source is None and not self.problem and bool(self.transcript)
+
     def load(self, sample_rate: int | None) -> Clip:
+        if self.is_text_only:
+            return Clip.from_text(
+                str(self.transcript), id=self.id, sample_rate=sample_rate or DEFAULT_RATE, meta=dict(self.meta)
+            )
         audio, rate = self._source().read(sample_rate, self.part)
         if not MIN_SAMPLE_RATE <= rate <= MAX_SAMPLE_RATE:
             return self.load(min(max(rate, MIN_SAMPLE_RATE), MAX_SAMPLE_RATE))
@@ -90,11 +101,12 @@ class Utterance:
         return Clip(self.id, audio, rate, spans_for(*self._said(), len(audio), rate), meta=dict(self.meta))
 
     def digest(self) -> str:
-        return json_digest([self._source().digest(self.part), self.part, self.listed_s, self._said(), self.meta])
+        audio = None if self.is_text_only else self._source().digest(self.part)
+        return json_digest([audio, self.part, self.listed_s, self._said(), self.meta])
 
     def _source(self) -> Source:
         if self.problem or self.source is None:
-            raise ItemError(self.problem or "it has no audio")
+            raise ItemError(self.problem or "it has neither audio nor text")
         return self.source
 
     def _said(self) -> tuple[str | None, tuple[Word, ...]]:
@@ -153,9 +165,15 @@ class ClipItem:
     def text(self) -> str | None:
         return self.clip.text
 
+    @property
+    def is_text_only(self) -> bool:
+        return self.clip.is_text_only
+
     def load(self, sample_rate: int | None) -> Clip:
         clip = self.clip
         rate = sample_rate or clip.sample_rate
+        if clip.is_text_only:
+            return dataclasses.replace(clip, sample_rate=rate)
         audio = resample(clip.audio, clip.sample_rate, rate)
 
         def moved(sample: int) -> int:

@@ -11,10 +11,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import PurePath
 from typing import Any
 
-from rsasim.audio import MAX_SAMPLE_RATE, MIN_SAMPLE_RATE, Audio
+from rsasim.audio import DEFAULT_RATE, MAX_SAMPLE_RATE, MIN_SAMPLE_RATE, Audio
 from rsasim.clip import Clip
-from rsasim.datasets.columns import Columns
-from rsasim.datasets.dataset import DEFAULT_RATE, Dataset, at_rate
+from rsasim.datasets.columns import Columns, prompt_column
+from rsasim.datasets.dataset import Dataset, at_rate
 from rsasim.datasets.items import ClipItem, Item, Utterance
 from rsasim.datasets.layouts.lhotse import described
 from rsasim.datasets.layouts.placing import audio_file
@@ -122,6 +122,9 @@ class Rows:
         columns.check(fields)
         roles = columns.roles(fields)
         audio = roles.get("audio") or ("array" if "array" in fields else None)
+        is_text = audio is None and not any(hasattr(v, "shape") or _holds_file(v) for v in fields.values())
+        if is_text and (prompt := prompt_column(fields, self.mapping)):
+            return Columns({**self.mapping, "text": prompt}, "the dataset").utterance(fields, None, "")
         if audio is None:
             raise ConfigError(f'The rows have no audio among: {", ".join(fields)}. Pass columns={{"audio": NAME}}.')
         source = self._source(fields[audio], fields.get(roles.get("sample_rate", "")))

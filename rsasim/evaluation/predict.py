@@ -34,7 +34,9 @@ def predict(
     with its error, and tried again by the next run.
     """
     order = {name: index for index, name in enumerate(corpus.conditions)}
-    rows = [{key: row[key] for key in (*_CARRIED, "duration")} for row in corpus if row["text"] is not None]
+    rows = [
+        {key: row[key] for key in (*_CARRIED, "duration")} | _cue_of(row) for row in corpus if row["text"] is not None
+    ]
     rows.sort(key=lambda row: order[row["condition"]])
     if len(rows) < len(corpus):
         notice(f"Not scored, for lack of a transcript: {counted(len(corpus) - len(rows), 'clip')}.")
@@ -92,6 +94,16 @@ def predict(
     write_lines(path, map(json_line, predictions))
     journal.unlink(missing_ok=True)
     return predictions
+
+
+def _cue_of(row: Json) -> Json:
+    """What scoring needs to leave a cue's words out."""
+    measured = row["measured"]
+    return (
+        {"cue": {"text": measured["cue_text"], "is_first": measured["cue_s"][0] == 0}}
+        if measured.get("cue_text")
+        else {}
+    )
 
 
 def _journalled(path: Path) -> Iterator[Json]:

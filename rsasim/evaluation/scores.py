@@ -8,7 +8,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rsasim.corpus.conditions import CLEAN
 from rsasim.datasets.columns import speaker_of
 from rsasim.evaluation.statistics import LEAST_SPEAKERS, pooled_rate
 from rsasim.evaluation.transcription import Transcription
@@ -22,29 +21,33 @@ class _Item(NamedTuple):
 
 
 def score(predictions: Iterable[Json], task: Transcription, conditions: Sequence[Json]) -> list[Json]:
-    """One row for each model and each of the conditions, which are given with their ``name`` and ``params``.
+    """One row for each model and each of the conditions, which are given with their name, params and baseline.
 
     A rate is pooled over a condition's items. Its change from the baseline is taken on the items that both have.
     """
     answered: dict[str, dict[str, dict[str, _Item | None]]] = {}
     for p in predictions:
-        item = None if p["output"] is None else _Item(*task.count(p["text"], p["output"]), speaker_of(p["meta"]))
+        item = (
+            None
+            if p["output"] is None
+            else _Item(*task.count(p["text"], p["output"], p.get("cue")), speaker_of(p["meta"]))
+        )
         answered.setdefault(p["model"], {}).setdefault(p["condition"], {})[p["source_id"]] = item
     rows = []
     for model, by_condition in answered.items():
-        baseline = {id: item for id, item in by_condition.get(CLEAN, {}).items() if item}
         for condition in conditions:
             tried = by_condition.get(condition["name"], {})
             row = {"model": model, "task": task.name, "condition": condition["name"], "params": condition["params"]}
             row |= {"slice": None, "metric": task.metric}
             items = {id: item for id, item in tried.items() if item}
-            row |= _estimates(items, None if condition["name"] == CLEAN else baseline)
+            baseline = {id: item for id, item in by_condition.get(condition["baseline"], {}).items() if item}
+            row |= _estimates(items, condition["baseline"], baseline)
             rows.append({**row, "failed": len(tried) - len(items)})
     return rows
 
 
-def _estimates(items: Mapping[str, _Item], baseline: Mapping[str, _Item] | None) -> Json:
-    paired = {id: item for id, item in items.items() if baseline and id in baseline}
+def _estimates(items: Mapping[str, _Item], name: str | None, baseline: Mapping[str, _Item]) -> Json:
+    paired = {id: item for id, item in items.items() if id in baseline}
     by_speaker = len({item.speaker for item in (paired or items).values()} - {None}) >= LEAST_SPEAKERS
 
     def rate(chosen: Mapping[str, _Item], minus: Mapping[str, _Item] | None) -> Any:
@@ -58,7 +61,7 @@ def _estimates(items: Mapping[str, _Item], baseline: Mapping[str, _Item] | None)
         "low": None if value.low is None else max(value.low, 0.0),
         "high": value.high,
         "n": sum(item.total for item in items.values()),
-        "baseline": None if baseline is None else CLEAN,
+        "baseline": name,
         "delta": delta.value,
         "delta_low": delta.low,
         "delta_high": delta.high,

@@ -11,6 +11,8 @@ from typing import ClassVar
 
 import jiwer
 
+from rsasim.evaluation.cues import without_cue
+from rsasim.files import Json
 from rsasim.settings import choice
 
 # whisper-normalizer has these rules and Whisper does not, so they would move counts away from published ones.
@@ -44,9 +46,11 @@ class Transcription:
         text = unicodedata.normalize("NFKC", text).casefold().replace("'", "")
         return "".join(" " if unicodedata.category(c)[0] in "PS" else c for c in text).split()
 
-    def count(self, reference: str, output: str) -> tuple[int, int]:
-        """One item's word errors, and the words in its reference."""
+    def count(self, reference: str, output: str, cue: Json | None = None) -> tuple[int, int]:
+        """One item's word errors, and the words in its reference. What the output has of a cue is left out."""
         wanted, heard = self.tokens(reference), self.tokens(output)
+        if cue:
+            heard = without_cue(heard, wanted, self.tokens(cue["text"]), comes_first=cue["is_first"])
         if not wanted or not heard:
             return len(wanted) + len(heard), len(wanted)
         edits = jiwer.process_words(" ".join(wanted), " ".join(heard))

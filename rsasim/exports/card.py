@@ -100,6 +100,11 @@ def _sources(record: Json, entries: Entries, target: Target, own: str | None) ->
         name = f" {_text(credit.name)}." if credit.name else ""
         terms = f" See {', '.join(links)}." if links else ""
         yield f"- **{credit.role.capitalize()}:**{name} {credit.about}{terms}"
+    if voices := sorted({row["measured"]["voice"] for row in entries.rows() if "voice" in row["measured"]}):
+        yield (
+            f"- **Synthetic voices:** {_text(', '.join(voices))}, of Piper (each voice has its own terms) or Kokoro "
+            "(Apache 2.0). Any accents are simulated pronunciations, and no recordings of people who have them."
+        )
     plans = (step["plan"] for row in entries.rows() for step in row["steps"] if step["name"] == "scene")
     if made := sorted({s["class"] for plan in plans for s in plan.get("sources", ()) if s["origin"] == "synthesizer"}):
         yield f"- **Synthesized by rsasim:** {_text(', '.join(made))}."

@@ -29,7 +29,7 @@ class Credit:
     """One source.
 
     Attributes:
-        role: ``speech``, ``noise`` or ``responses``.
+        role: Such as ``speech`` or ``noise``.
         name: Its folder's or its listing's name; None if it has none.
         about: What is known of its makers and terms.
         files: Its licence and attribution files.
@@ -52,7 +52,12 @@ def credits_of(record: Json) -> Iterator[Credit]:
         yield Credit("speech", None, "It was passed in from Python, so its makers and terms are not known.")
     else:
         yield _of_folder("speech", Path(config["data"]), config.get("layout"))
-    for role, setting in (("noise", "noise"), ("responses", "space.path")):
+    for role, setting in (
+        ("noise", "noise"),
+        ("responses", "space.path"),
+        ("cues", "cue.path"),
+        ("control cues", "cue.control_path"),
+    ):
         for path in map(Path, dict.fromkeys(asset["path"] for asset in assets_of(record["conditions"], setting))):
             is_esc50 = any((home / "meta" / "esc50.csv").is_file() for home in (path, path.parent))
             is_musan = any(path.glob("*/ANNOTATIONS")) or any(path.glob("*/*/ANNOTATIONS"))

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from rsasim.audio import Audio, resample
-from rsasim.errors import ConfigError, import_extra
+from rsasim.errors import ConfigError
 from rsasim.files import Json, file_digest, json_digest
+from rsasim.hub import quiet_transformers
 from rsasim.models.model import Model, Request
 from rsasim.settings import PathLike, integer
 
@@ -81,7 +82,7 @@ class Whisper(Model):
         inputs = processor.feature_extractor(
             clips, sampling_rate=_SAMPLE_RATE, return_tensors="pt", return_attention_mask=True, **whole
         )
-        with _quiet_transformers(), torch.inference_mode():
+        with quiet_transformers("Whisper"), torch.inference_mode():
             tokens = network.generate(
                 **inputs.to(device),
                 **self._language_settings(network.generation_config),
@@ -104,7 +105,7 @@ class Whisper(Model):
     @contextlib.contextmanager
     def _loading(self) -> Iterator[Any]:
         try:
-            with _quiet_transformers() as transformers:
+            with quiet_transformers("Whisper") as transformers:
                 yield transformers
         except ConfigError:
             raise
@@ -113,20 +114,3 @@ class Whisper(Model):
                 f"The model {self._path} cannot be loaded: {str(error).splitlines()[0].rstrip('.')}. "
                 "Check the name and the connection, or set model.path to a folder that holds it."
             ) from error
-
-
-@contextlib.contextmanager
-def _quiet_transformers() -> Iterator[Any]:
-    """transformers without its advice on each batch, and with the user's own settings back afterwards."""
-    import_extra("torch", extra="models", purpose="Whisper")
-    transformers = import_extra("transformers", extra="models", purpose="Whisper")
-    logging = transformers.utils.logging
-    verbosity = logging.get_verbosity()
-    logging.set_verbosity_error()
-    # Bars for downloads come from the hub and stay; this hook silences only the one for loading weights.
-    hook = logging.set_tqdm_hook(lambda factory, args, kwargs: factory(*args, **{**kwargs, "disable": True}))
-    try:
-        yield transformers
-    finally:
-        logging.set_verbosity(verbosity)
-        logging.set_tqdm_hook(hook)

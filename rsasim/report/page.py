@@ -17,7 +17,7 @@ from rsasim.errors import ConfigError
 from rsasim.files import Json, read_own_jsonl, write_lines
 from rsasim.notices import counted
 from rsasim.report.plots import plots
-from rsasim.report.table import HEADER, by_model, cells, interval, method, percent
+from rsasim.report.table import body, by_model, header, interval, method, percent
 from rsasim.resources import ASSETS
 
 _MEASURED = (("snr_db", 1), ("speech_band_snr_db", 1), ("rt60_s", 2))
@@ -35,7 +35,7 @@ def write_report(folder: Path) -> list[Json]:
             "name": name,
             "findings": _findings(rows),
             "plots": [(plot.caption, base64.b64encode(plot.svg).decode()) for plot in plots(rows)],
-            "rows": [cells(row) for row in rows],
+            "rows": body(rows),
         }
         for name, rows in by_model(scores).items()
     ]
@@ -43,7 +43,7 @@ def write_report(folder: Path) -> list[Json]:
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     page = environment.from_string((ASSETS / "report.html.j2").read_text("utf-8")).render(
         models=models,
-        header=HEADER,
+        header=header(scores),
         method=method(scores),
         measured=_measured(folder, list(dict.fromkeys(row["condition"] for row in scores))),
         skipped=reasons.total(),
@@ -70,10 +70,12 @@ def _findings(rows: Sequence[Json]) -> list[str]:
         span = interval(worst["delta_low"], worst["delta_high"], signed=True)
         findings.append(
             f"The hardest condition is {worst['condition']}, at {percent(worst['value'])}%: "
-            f"a change of {percent(worst['delta'], signed=True)} points ({span})."
+            f"a change of {percent(worst['delta'], signed=True)} points ({span}) from {worst['baseline']}."
         )
         worse = sum(row["delta_low"] > 0 for row in compared)
-        findings.append(f"In {worse} of {counted(len(compared), 'condition')}, the whole interval is worse than clean.")
+        findings.append(
+            f"In {worse} of {counted(len(compared), 'condition')}, the whole interval is worse than its baseline."
+        )
     if failed := sum(row["failed"] for row in rows):
         findings.append(f"The model failed on {counted(failed, 'clip')}, left out of the scores.")
     return findings

@@ -21,6 +21,9 @@ _MOST_PANELS = 12
 _AXIS_LABELS = {
     "scene.k": "Noise sources (K)",
     "mix.snr_db": "SNR (dB)",
+    "accent.strength": "Strength of the accent",
+    "disfluency.rate": "Disfluencies per word",
+    "prosody.tempo": "Tempo",
     "space.rt60_s": "Reverberation time (s)",
     "space.distance_m": "Distance to the talker (m)",
 }
@@ -45,7 +48,7 @@ class Plot(NamedTuple):
 
 
 def plots(rows: Sequence[Json]) -> list[Plot]:
-    """Curves along each numeric axis, then every condition's change from clean."""
+    """Curves along each numeric axis, then every condition's change from its baseline."""
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         # The text stays text in the SVG, so the browser's fonts draw it.
         warnings.filterwarnings("ignore", "Glyph .* missing from")
@@ -59,7 +62,10 @@ def _curves(rows: Sequence[Json], key: str) -> Iterator[Plot]:
     for row in rows:
         if row["value"] is not None and type(row["params"].get(key)) in (int, float):
             others = ((name, value) for name, value in row["params"].items() if name != key and value is not None)
-            label = ", ".join(value if name == "scene" else f"{name}={_text(value)}" for name, value in others)
+            label = ", ".join(
+                value if name in ("scene", "accent", "disfluency") else f"{name}={_text(value)}"
+                for name, value in others
+            )
             series.setdefault(label, []).append(row)
     curves = [(label, sorted(points, key=lambda r: r["params"][key])) for label, points in series.items() if points[1:]]
     scenes: dict[Any, list[tuple[str, list[Json]]]] = {}
@@ -102,9 +108,11 @@ def _changes(rows: Sequence[Json]) -> Iterator[Plot]:
     values, spans = _bars(rows, "delta", "delta_low", "delta_high")
     axis.errorbar(values, range(len(rows)), xerr=spans, fmt="o", color=_COLOURS[0], elinewidth=1, capsize=2)
     axis.axvline(0, color="#555555", linewidth=1)
-    axis.set_yticks(range(len(rows)), [row["condition"] for row in rows])
-    axis.set(xlabel="Change from clean (points of WER)", ylim=(len(rows) - 0.5, -0.5))
-    yield Plot("Each condition against the same clips when clean, with 95% intervals.", _svg(figure))
+    axis.set_yticks(
+        range(len(rows)), [row["condition"] + f" vs {row['baseline']}" * (row["baseline"] != CLEAN) for row in rows]
+    )
+    axis.set(xlabel="Change from the baseline (points of WER)", ylim=(len(rows) - 0.5, -0.5))
+    yield Plot("Each condition against the same clips in its baseline, with 95% intervals.", _svg(figure))
 
 
 def _bars(rows: Sequence[Json], value: str, low: str, high: str) -> tuple[list[float], list[list[float]]]:

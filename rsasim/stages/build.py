@@ -5,33 +5,47 @@ Only the classes named here can come of it: nothing in a stored file is ever imp
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from rsasim.acoustics.space import Space
-from rsasim.errors import ConfigError, suggest
+from rsasim.errors import ConfigError
 from rsasim.pipeline import Pipeline, Stage
 from rsasim.settings import choice
+from rsasim.stages.accent import Accent
+from rsasim.stages.cue import Cue
+from rsasim.stages.disfluency import Disfluency
 from rsasim.stages.mix import Mix
+from rsasim.stages.presets import construct, setting_names
+from rsasim.stages.prosody import Prosody
 from rsasim.stages.scene import SPACES, Scene
+from rsasim.stages.silence import Silence
+from rsasim.stages.voice import Voice
 
-_Built = TypeVar("_Built")
-_STAGES: dict[str, type[Stage]] = {"scene": Scene, "mix": Mix}
+SPEECH_STAGES: dict[str, type[Stage]] = {
+    "voice": Voice,
+    "accent": Accent,
+    "prosody": Prosody,
+    "disfluency": Disfluency,
+    "silence": Silence,
+    "cue": Cue,
+}
+CHOSEN_BY_GROUP = {
+    "voice": "engine",
+    "accent": "profile",
+    "prosody": "name",
+    "disfluency": "name",
+    "silence": "target",
+    "cue": "position",
+}
+"""The setting of each speech stage that the choice of its config group makes, as in ``silence=number``."""
+
+_STAGES: dict[str, type[Stage]] = {**SPEECH_STAGES, "scene": Scene, "mix": Mix}
 
 
-def setting_names(kind: Any) -> list[str]:
-    """The settings that a dataclass takes."""
-    return [field.name for field in dataclasses.fields(kind) if field.init]
-
-
-def construct(kind: type[_Built], group: str, settings: Mapping[str, Any]) -> _Built:
-    """A dataclass from the settings of a config group, refusing those that it lacks."""
-    known = setting_names(kind)
-    for name in settings:
-        if name not in known:
-            raise ConfigError(f"{group}.{name} is not a setting. {suggest(name, known)}")
-    return kind(**settings)
+def speech_keys(group: str) -> list[str]:
+    """A speech stage's own keys, such as ``prosody.tempo``."""
+    return [f"{group}.{name}" for name in setting_names(SPEECH_STAGES[group]) if name != CHOSEN_BY_GROUP[group]]
 
 
 def build_space(settings: Mapping[str, Any] | None) -> Space | None:
@@ -67,4 +81,6 @@ def rebuild_stage(name: str, renderer: str, settings: Mapping[str, Any]) -> Stag
     if kind is Scene:
         noise = settings["noise"] and settings["noise"]["path"]
         settings = {**settings, "space": build_space(settings["space"]), "noise": noise}
-    return construct(kind, name, settings)
+    if kind is Cue:
+        settings = {key: value.get("path") if isinstance(value, dict) else value for key, value in settings.items()}
+    return construct(kind, name, {key: value for key, value in settings.items() if key != "digests"})

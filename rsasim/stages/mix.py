@@ -7,9 +7,9 @@ import math
 from typing import ClassVar, NamedTuple
 
 from rsasim.audio import Audio
-from rsasim.clip import Clip, activity_of
+from rsasim.clip import INTACT, Clip, activity_of
 from rsasim.dsp.backend import Array
-from rsasim.dsp.levels import REFERENCES, ratio_db, speech_band_advantage_db, speech_reference
+from rsasim.dsp.levels import REFERENCES, ratio_db, speech_activity, speech_band_advantage_db, speech_reference
 from rsasim.dsp.mixing import headroom_gain, power, snr_gain, sum_sources
 from rsasim.errors import ItemError
 from rsasim.files import Json
@@ -35,6 +35,7 @@ class _Noise(NamedTuple):
 class Mix(Stage):
     """Add a scene's noise at a signal-to-noise ratio that holds at the microphone.
 
+    Where words are silenced, the noise is set against the speech as it was, so that both get the same noise.
     If the mixture or a stem would clip, all are scaled by one gain, which is recorded.
 
     Attributes:
@@ -86,11 +87,15 @@ class Mix(Stage):
             snr_db = ratio_db(noise.speech_power * gain**2, float(power(stems["noise"][noise.interval])))
             if snr_db is None:
                 raise ItemError(f"the speech is too quiet for noise {plan['snr_db']:g} dB below it")
-            advantage_db = noise.band_advantage_db
+            advantage_db, intact = noise.band_advantage_db, {}
+            if INTACT in clip.stems:
+                intact = {"intact_snr_db": _rounded(snr_db)}
+                snr_db, advantage_db = _as_heard(stems, clip.sample_rate, plan["reference"])
             measured = {
                 "snr_db": _rounded(snr_db),
                 "speech_band_snr_db": None if advantage_db is None else _rounded(snr_db + advantage_db),
                 "source_snr_db": [_rounded(snr_db + 10 * math.log10(noise.power / p)) for p in noise.source_powers],
+                **intact,
             }
         measured["active_s"] = [activity.start / clip.sample_rate, activity.end / clip.sample_rate]
         measured["gain_db"] = _rounded(20 * math.log10(gain))
@@ -109,7 +114,7 @@ def _summed_noise(clip: Clip, plan: Json, workspace: Workspace) -> _Noise | None
         return noise
 
     backend = workspace.backend
-    speech_power, interval = speech_reference(clip.audio, activity_of(clip), plan["reference"])
+    speech_power, interval = speech_reference(clip.stems.get(INTACT, clip.audio), activity_of(clip), plan["reference"])
     sources = (backend.array(clip.stems[name]) for name in names)
     total, powers = sum_sources(sources, interval, equalise=plan["mode"] == "per_source")
     source_powers = [float(level) for level in powers]
@@ -121,6 +126,16 @@ def _summed_noise(clip: Clip, plan: Json, workspace: Workspace) -> _Noise | None
     noise = _Noise(total, total_power, source_powers, speech_power, interval, advantage_db, clip)
     workspace.keep(key, noise, (len(names) + 2) * clip.audio.nbytes)
     return noise
+
+
+def _as_heard(stems: dict[str, Audio], sample_rate: int, reference: str) -> tuple[float, float | None]:
+    """The SNR and the speech band's advantage, for speech that is not what the noise was set against."""
+    speech, noise = stems["speech"], stems["noise"]
+    speech_power, interval = speech_reference(speech, speech_activity(speech, sample_rate), reference)
+    snr_db = ratio_db(speech_power, float(power(noise[interval])))
+    if snr_db is None:
+        raise ItemError("the noise is silent during the words that are left")
+    return snr_db, speech_band_advantage_db(speech[interval], noise[interval], sample_rate)
 
 
 def _rounded(level_db: float) -> float:

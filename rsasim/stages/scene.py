@@ -9,14 +9,13 @@ from collections.abc import Callable, Iterator, Mapping, MutableMapping, Sequenc
 from typing import Any, ClassVar, cast
 
 import numpy as np
-import yaml
 
 from rsasim.acoustics.field import Field
 from rsasim.acoustics.measured import Measured
 from rsasim.acoustics.room import Room
 from rsasim.acoustics.space import Space
 from rsasim.audio import Audio
-from rsasim.clip import Clip, activity_of
+from rsasim.clip import INTACT, Clip, activity_of
 from rsasim.dsp.convolution import convolve_valid
 from rsasim.dsp.mixing import power
 from rsasim.errors import ConfigError, ItemError, suggest
@@ -24,11 +23,11 @@ from rsasim.files import Json
 from rsasim.keys import Key
 from rsasim.notices import notice
 from rsasim.pipeline import Stage
-from rsasim.resources import CONF
-from rsasim.settings import PathLike, bounds, choice, drawn_integer, number
+from rsasim.settings import PathLike, bounds, choice, drawn_integer, number, title
 from rsasim.sounds.bank import NoiseBank, class_name
 from rsasim.sounds.sources import plan_sound, play_sound
 from rsasim.sounds.synth import SCENE_SOUNDS, SYNTHESIZERS
+from rsasim.stages.presets import construct, preset_settings
 from rsasim.workspace import current_workspace
 
 MAX_SOURCES = 64
@@ -83,8 +82,7 @@ class Scene(Stage):
     tail_s: float = 0.0
 
     def __post_init__(self) -> None:
-        if not isinstance(self.name, str) or not self.name:
-            raise ConfigError(f"A scene's name must be text, not {self.name!r}.")
+        title("A scene's name", self.name)
         object.__setattr__(self, "k", drawn_integer("scene.k", self.k, 0, MAX_SOURCES))
         object.__setattr__(self, "tail_s", number("scene.tail_s", self.tail_s, 0, 30))
         object.__setattr__(self, "space", as_space(self.space))
@@ -96,12 +94,7 @@ class Scene(Stage):
     @classmethod
     def preset(cls, name: str, **settings: Any) -> Scene:
         """A built-in scene, such as ``classroom``, with any of its settings changed."""
-        path = CONF / "scene" / f"{choice('scene', name, preset_names())}.yaml"
-        preset = yaml.safe_load(path.read_text("utf-8"))
-        known = [field.name for field in dataclasses.fields(cls)]
-        for key in settings.keys() - known:
-            raise ConfigError(f"A scene has no setting {key}. {suggest(key, known)}")
-        return cls(**{"name": name, **preset, **settings})
+        return construct(cls, "scene", {"name": name, **preset_settings("scene", name), **settings})
 
     def plan(self, clip: Clip, key: Key) -> Json:
         count = self.k if isinstance(self.k, int) else int((key / "k").rng().integers(self.k[0], self.k[1] + 1))
@@ -140,6 +133,8 @@ class Scene(Stage):
         stems["speech"] = speech
         if response is not None:
             stems["rir"] = response
+        if INTACT in clip.stems:
+            stems[INTACT] = self._hear(dataclasses.replace(clip, audio=clip.stems[INTACT]), plan, [None])[0][0]
         if is_large:
             later = {f"source/{index}": source for index, source in enumerate(plan["sources"])}
             on_demand = _OnDemand(later, lambda source: self._hear(clip, plan, [source])[0][0])
@@ -225,11 +220,6 @@ class Scene(Stage):
             raise ItemError(f"the {source['class']} source is silent while the talker speaks")
         out *= level**-0.5
         return out
-
-
-def preset_names() -> list[str]:
-    """The built-in scenes."""
-    return sorted(path.stem for path in (CONF / "scene").glob("*.yaml") if path.stem != "none")
 
 
 def as_space(value: object) -> Space | None:

@@ -15,6 +15,7 @@ from rsasim.datasets.layouts.delimited import LJSPEECH_COLUMNS, open_table, read
 from rsasim.datasets.layouts.kaldi import read_kaldi
 from rsasim.datasets.layouts.lhotse import manifest_kind, read_lhotse
 from rsasim.datasets.layouts.parquet import read_parquet
+from rsasim.datasets.layouts.prompts import read_prompts
 from rsasim.datasets.layouts.records import read_records
 from rsasim.datasets.locate import find_file
 from rsasim.datasets.reading import Reading
@@ -64,6 +65,8 @@ def read_layout(source: Path, reading: Reading) -> tuple[str, Iterator[Utterance
                 raise ConfigError(f"split={reading.split} would have no effect, because data={source} is one file.")
             return _tree("audio folder", source, trees.read_audio_folder(source.parent, [source.name]), reading)
         _refuse_foreign(source.parent, [source.name])
+        if (prompts := read_prompts(source, reading)) is not None:
+            return "text", prompts
         return _listed(source.parent, [source.name], reading)
 
     # A listing at the top describes the folder, which may hold millions of files.
@@ -98,7 +101,11 @@ def _read_folder(root: Path, top: Sequence[str], reading: Reading) -> tuple[str,
     if not has_audio:
         _refuse_foreign(root, names)
         if tables := [name for name in top if _TABLES.search(name)]:
-            return _listed(root, reading.in_split(tables, root)[:1], reading)
+            return (
+                read_layout(root / tables[0], reading)
+                if len(tables) == 1
+                else _listed(root, reading.in_split(tables, root), reading)
+            )
         raise ConfigError(f"data={root} holds no audio, and no listing of any. The layouts are in docs/datasets.md.")
     stems = {name.rpartition(".")[0] for name in names if is_audio(name)}
     texts = [name for name in names if _TEXTS.search(name) and not _ABOUT.search(name)]

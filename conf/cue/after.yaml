@@ -1,0 +1,2 @@
+# Donor speech from cue.path, after the clip.
+position: after

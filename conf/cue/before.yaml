@@ -1,0 +1,2 @@
+# Donor speech from cue.path, before the clip.
+position: before

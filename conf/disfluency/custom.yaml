@@ -1,0 +1,2 @@
+# Your own kinds and rate.
+name: disfluency

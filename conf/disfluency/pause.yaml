@@ -1,0 +1,3 @@
+# Silent pauses.
+name: pause
+kinds: [pause]

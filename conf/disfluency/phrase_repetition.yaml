@@ -1,0 +1,3 @@
+# Two or three words said twice.
+name: phrase_repetition
+kinds: [phrase_repetition]

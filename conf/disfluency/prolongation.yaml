@@ -1,0 +1,3 @@
+# A sound held within a word.
+name: prolongation
+kinds: [prolongation]

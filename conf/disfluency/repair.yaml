@@ -1,0 +1,3 @@
+# A wrong word, and then the right one.
+name: repair
+kinds: [repair]

@@ -1,0 +1,3 @@
+# A word said twice.
+name: repetition
+kinds: [repetition]

@@ -1,0 +1,2 @@
+# Your own tempo, speed, pitch_semitones and volume_db.
+name: prosody

@@ -1,0 +1,3 @@
+# A third faster, at the same pitch.
+name: fast
+tempo: 1.33

@@ -1,0 +1,3 @@
+# Four semitones higher.
+name: high
+pitch_semitones: 4.0

@@ -1,0 +1,3 @@
+# Four semitones lower.
+name: low
+pitch_semitones: -4.0

@@ -1,0 +1,2 @@
+# The first word.
+target: first

@@ -1,0 +1,2 @@
+# The last word.
+target: last

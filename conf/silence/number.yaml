@@ -1,0 +1,2 @@
+# Every number.
+target: number

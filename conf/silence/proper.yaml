@@ -1,0 +1,2 @@
+# Every proper noun.
+target: proper

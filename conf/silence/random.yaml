@@ -1,0 +1,2 @@
+# One word at random.
+target: random

@@ -1,0 +1,2 @@
+# The words in silence.words.
+target: words

@@ -1,0 +1,2 @@
+# The recording itself.
+{}

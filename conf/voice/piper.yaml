@@ -1,0 +1,2 @@
+# A generic English voice.
+engine: piper

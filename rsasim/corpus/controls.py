@@ -1,0 +1,76 @@
+"""The condition that each one is compared with: the clean audio, or a stage's own control."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Sequence
+
+from rsasim.corpus.conditions import CLEAN, Condition, condition_name
+from rsasim.files import Json, folded
+from rsasim.pipeline import STAGE_ORDER, Pipeline
+from rsasim.stages.accent import Accent
+from rsasim.stages.cue import Cue
+
+
+def with_controls(conditions: Sequence[Condition], *, has_audio: bool) -> list[Condition]:
+    """The conditions of a sweep: led by the clean audio, and each with its ``baseline``, which comes before it.
+
+    An accent is compared with the same voice without its rules, and a benchmark's cue with the control donor's.
+    Text has no clean audio, so there the plain voice takes its place.
+    """
+    blank = {key: "none" if key in STAGE_ORDER else None for condition in conditions for key in condition.params}
+    made: dict[str, Condition] = {}
+
+    def add(wanted: Condition) -> str:
+        if wanted.name not in made:
+            control = _control(wanted, blank, has_audio)
+            baseline = None if control is None else add(existing(*control))
+            made[wanted.name] = dataclasses.replace(wanted, baseline=wanted.baseline or baseline)
+        return wanted.name
+
+    def existing(params: Json, pipeline: Pipeline) -> Condition:
+        if not pipeline and CLEAN in made:
+            return made[CLEAN]
+        known = [*conditions, *made.values()]
+        alike = (c for c in known if c.pipeline == pipeline and (pipeline or c.name == CLEAN))
+        if found := next(alike, None):
+            return found
+        name, taken = condition_name(params, pipeline), {folded(condition.name) for condition in known}
+        while folded(name) in taken:
+            name += "-control"
+        return Condition(name, pipeline, params)
+
+    if has_audio:
+        add(existing(blank, Pipeline()))
+    for condition in conditions:
+        if has_audio or condition.pipeline:
+            add(condition)
+    return list(made.values())
+
+
+def with_cue_controls(conditions: Sequence[Condition]) -> list[Condition]:
+    """The conditions of a corpus: those given, and the pair of each cue for which a ``control_path`` was named."""
+    cues = [c for c in conditions if isinstance(cue := c.pipeline.get("cue"), Cue) and cue.control_path and cue.path]
+    if not cues:
+        return list(conditions)
+    swept = {condition.name: condition for condition in with_controls(conditions, has_audio=True)}
+    paired = {swept[c.name].baseline for c in cues if c.pipeline["cue"].donor == "benchmark"}  # type: ignore[attr-defined]
+    given = {condition.name for condition in conditions}
+    return [*conditions, *(dataclasses.replace(swept[str(n)], baseline=None) for n in swept if n in paired - given)]
+
+
+def _control(condition: Condition, blank: Json, has_audio: bool) -> tuple[Json, Pipeline] | None:
+    stages, params = dict(condition.pipeline), dict(condition.params)
+    cue, accent = stages.get("cue"), stages.get("accent")
+    if isinstance(cue, Cue) and cue.donor == "benchmark":
+        changed = {key: "control" if key == "cue.donor" else None for key in params if key in ("cue.donor", "cue.path")}
+        return params | changed, Pipeline(**stages | {"cue": dataclasses.replace(cue, donor="control", path=None)})
+    if isinstance(accent, Accent):
+        plain = {"voice": accent.default_voice, **stages, "accent": None}
+        return params | {key: blank[key] for key in params if key.partition(".")[0] == "accent"}, Pipeline(**plain)
+    if has_audio:
+        return None if condition.name == CLEAN else (blank, Pipeline())
+    if stages.keys() <= {"voice"}:
+        return None
+    voiced = {key: value for key, value in params.items() if key.partition(".")[0] == "voice"}
+    return blank | voiced, Pipeline(voice=stages.get("voice"))

@@ -1,0 +1,81 @@
+"""Datasets of text alone, for a voice to speak: a table with no audio, or a text file with a prompt on each line."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from rsasim.datasets.columns import Columns, prompt_column
+from rsasim.datasets.items import Utterance
+from rsasim.datasets.layouts.placing import unusable
+from rsasim.datasets.layouts.records import json_records
+from rsasim.datasets.locate import choose_base, find_file
+from rsasim.datasets.reading import Reading
+from rsasim.decoding import is_audio
+from rsasim.errors import ItemError
+from rsasim.files import Json, read_lines
+from rsasim.notices import collected_notices
+from rsasim.tables import find_table, head
+
+_Rows = Callable[[], Iterator[tuple[int, Json | ItemError]]]
+_SAMPLE = 20
+_OF_AUDIO = {"recording_id", "sources", "supervisions", "tracks"}
+
+
+def read_prompts(path: Path, reading: Reading) -> Iterator[Utterance] | None:
+    """A file's texts; None if it has none, or if it names audio in a column or by its ids."""
+    rows = _rows_of(path, reading)
+    sample = [row for _, row in itertools.islice(rows(), _SAMPLE) if isinstance(row, dict)] if rows else []
+    names = list({name: None for row in sample for name in row})
+    with collected_notices():
+        text, roles = prompt_column(names, reading.columns), Columns(reading.columns, str(path)).roles(names)
+    if rows is None or text is None or "audio" in roles or not _OF_AUDIO.isdisjoint(names):
+        return None
+    if any(isinstance(value, str) and is_audio(value) for row in sample for value in row.values()):
+        return None
+    if "id" in roles and _names_files([str(row.get(roles["id"])) for row in sample], path, reading):
+        return None
+    columns = Columns({**reading.columns, "text": text}, str(path))
+    columns.check(names)
+
+    def items() -> Iterator[Utterance]:
+        for place, (line, row) in enumerate(rows(), 1):
+            try:
+                if isinstance(row, ItemError):
+                    raise row
+                item = columns.utterance(row, None, f"{path.name.partition('.')[0]}-{place:05}.txt")
+                if not (item.transcript or "").strip():
+                    raise ItemError(f"its {text} is empty")
+                yield item
+            except ItemError as error:
+                yield unusable(path, line, error)
+
+    return items()
+
+
+def _rows_of(path: Path, reading: Reading) -> _Rows | None:
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if suffix in (".json", ".jsonl", ".ndjson"):
+        return lambda: json_records(path)
+    if suffix not in (".csv", ".tsv", ".txt"):
+        return None
+    lines = head(path)
+    if suffix == ".txt" and not any(
+        "\t" in line or "|" in line or is_audio(line.strip()) or line.startswith("{") for line in lines
+    ):
+        return lambda: (
+            (number, {"text": line.strip()}) for number, line in enumerate(read_lines(path), 1) if line.strip()
+        )
+    with collected_notices():
+        table = find_table(path, lines, lambda keys: prompt_column(keys, reading.columns) is not None)
+    if table is None:
+        return None
+    too_wide = ItemError(f"it has more cells than columns; put quotes around a cell that holds {table.delimiter!r}")
+    return lambda: ((line, too_wide if excess else dict(cells)) for line, cells, excess in table)
+
+
+def _names_files(ids: Sequence[str], listing: Path, reading: Reading) -> bool:
+    with collected_notices():
+        locate = choose_base(ids, listing, reading.audio_root)
+    return reading.audio_root is not None or any(is_audio(find_file(locate(id)) or "") for id in ids)

@@ -1,0 +1,1 @@
+"""Words and voices: reading text aloud, aligning it, synthesizing it and reshaping recorded speech."""

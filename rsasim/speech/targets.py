@@ -1,0 +1,106 @@
+"""Finding the words to silence in a transcript."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from rsasim.errors import ItemError
+from rsasim.keys import Key
+from rsasim.speech.readings import is_abbreviation
+from rsasim.speech.tools import library
+from rsasim.text import bare, language_of, letters
+
+TARGETS = ("number", "proper", "first", "last", "random", "words")
+_NUMBER_WORDS = """
+zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen
+nineteen twenty thirty forty fifty sixty seventy eighty ninety hundred thousand million billion trillion
+"""
+_NUMBERS = frozenset(_NUMBER_WORDS.split())
+_CHINESE_NUMBER = re.compile(
+    "(百分之|第)?[零〇一二两三四五六七八九十百千万亿][零〇一二两三四五六七八九十百千万亿点]*多?"
+    "(年|年代|月|月份|日|号|岁|个|元|块|美元|人|次|家|名|位|天|米|公里|平方米|倍|成|分钟|小时|秒|套|件|条|只)?"
+)
+# These look like numbers and mean "very", "by all means", "in case" and "a bit".
+_CHINESE_IDIOMS = ("十分", "千万", "万一", "一点")
+_TITLES = "mr mrs ms miss mister missus dr doctor prof professor sir lady lord st saint capt captain president"
+_PROPER_TAGS = ("nr", "nrfg", "nrt", "ns", "nt", "nz")
+
+
+def find_targets(words: Sequence[str], target: str, listed: Sequence[str], bare_one: bool, key: Key) -> list[int]:
+    """The indices of the words to silence.
+
+    Raises:
+        ItemError: If there are none.
+    """
+    if target == "number":
+        found, lacking = _numbers(words, bare_one), "number"
+    elif target == "proper":
+        found, lacking = _proper_nouns(words), "proper noun"
+    elif target == "words":
+        found, lacking = _listed(words, listed), "word of silence.words"
+    else:
+        place = {"first": 0, "last": len(words) - 1, "random": int(key.fraction() * len(words))}[target]
+        found, lacking = [place] if words else [], "word"
+    if not found:
+        raise ItemError(f"the transcript has no {lacking} to silence")
+    return found
+
+
+def _numbers(words: Sequence[str], bare_one: bool) -> list[int]:
+    plain = [bare(word).casefold() for word in words]
+    found = {index for index, word in enumerate(plain) if _is_number(word)}
+
+    def joins(first: int) -> bool:
+        return {first, first + 1} <= found and bare(words[first]) == words[first].lstrip("\"'“‘(")
+
+    for index in range(1, len(words) - 1):
+        is_link = plain[index] == "point" or (plain[index] == "and" and plain[index - 1] in ("hundred", "thousand"))
+        if is_link and {index - 1, index + 1} <= found:
+            found.add(index)
+    # Alone, "one" is mostly a pronoun, and 一 an article.
+    ones = {
+        index
+        for index in found
+        if re.fullmatch("one|一.?", plain[index]) and not re.search("[十百千万亿]", plain[index])
+    }
+    return sorted(found - {index for index in ones if not (bare_one or joins(index - 1) or joins(index))})
+
+
+def _is_number(word: str) -> bool:
+    if language_of(word) == "zh":
+        return any(map(str.isdigit, word)) or (bool(_CHINESE_NUMBER.fullmatch(word)) and word not in _CHINESE_IDIOMS)
+    first, *rest = word.split("-")
+    return any(map(str.isdigit, word)) or (first in _NUMBERS and (first != "one" or set(rest) <= _NUMBERS))
+
+
+def _proper_nouns(words: Sequence[str]) -> list[int]:
+    text = " ".join(words)
+    if language_of(text) == "zh":
+        tags = ([tag for _, tag in library("rjieba", "Chinese").tag(bare(word))] for word in words)
+        return [index for index, found in enumerate(tags) if len(found) == 1 and found[0] in _PROPER_TAGS]
+    if text.isupper() or text.islower():
+        raise ItemError("the transcript is all in one case, so its proper nouns cannot be told; use silence=words")
+    found = []
+    for index, word in enumerate(words[1:], 1):
+        previous = words[index - 1]
+        opens = (re.search(r"[.!?:]\W*$", previous) and not is_abbreviation(previous)) or word[0] in "\"“‘'"
+        is_name = bare(word)[0].isupper() and not re.fullmatch(r"I(['’]\w+)?|O", bare(word))
+        if is_name and not opens and letters(word) not in _TITLES.split():
+            found.append(index)
+    return found
+
+
+def _listed(words: Sequence[str], listed: Sequence[str]) -> list[int]:
+    """Whole words, or runs of them, that spell an entry."""
+    wanted, spelt = set(map(letters, listed)), list(map(letters, words))
+    found: set[int] = set()
+    for first in range(len(words)):
+        text = ""
+        for last in range(first, len(words)):
+            text += spelt[last]
+            if text in wanted:
+                found.update(range(first, last + 1))
+            if not any(entry.startswith(text) for entry in wanted):
+                break
+    return sorted(found)

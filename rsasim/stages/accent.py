@@ -1,0 +1,102 @@
+"""The accent stage: a generic voice speaks the text with some of its sounds changed by rule."""
+
+from __future__ import annotations
+
+import collections
+import copy
+import dataclasses
+from typing import Any, ClassVar
+
+from rsasim.clip import Clip
+from rsasim.errors import ItemError
+from rsasim.files import Json
+from rsasim.keys import Key
+from rsasim.pipeline import Stage
+from rsasim.settings import Drawn, draw, drawn
+from rsasim.speech.accents import Profile
+from rsasim.stages.voice import Voice, spoken
+from rsasim.text import bare, language_of
+
+_LANGUAGES = {"en": "English", "zh": "Chinese"}
+
+
+@dataclasses.dataclass(frozen=True)
+class Accent(Stage):
+    """A simulated pronunciation. The voice is the pipeline's `Voice`, or else the default for the language.
+
+    The places at which rules fire for one strength are among those for any higher one, and strength 0 is the plain
+    voice. Above 0, at least one rule fires.
+
+    Attributes:
+        profile: The name of a built-in accent, or the path of a rule file.
+        strength: The chance that a rule fires where it can, from 0 to 1, or a range.
+    """
+
+    renderer: ClassVar[str] = "accent/1"
+
+    profile: Any
+    strength: Drawn = 0.5
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "strength", drawn("accent.strength", self.strength, 0, 1))
+        if not isinstance(self.profile, Profile):
+            object.__setattr__(self, "profile", Profile.open(self.profile))
+
+    def plan(self, clip: Clip, key: Key) -> Json:
+        if clip.text is not None and language_of(clip.text) != self.profile.language:
+            raise ItemError(
+                f"{self.profile.name} is an accent of {_LANGUAGES[self.profile.language]}, and the text is not"
+            )
+        plan = copy.deepcopy(_voice_plan(clip) or self.default_voice.plan(clip, key))
+        strength = draw(self.strength, key / "strength")
+        sites = [
+            ((key / "site" / index / part / site.place).fraction(), index, part, site)
+            for index, line in enumerate(plan["script"])
+            for part, word in enumerate(line["said"])
+            for site in self.profile.sites(word.split())
+        ]
+        if strength and not sites:
+            raise ItemError(f"no rule of {self.profile.name} applies to these words")
+        firing = [entry for entry in sites if entry[0] < strength] or ([min(sites)] if strength else [])
+        fired = []
+        # From the end, since a change can alter a word's length.
+        for _, index, part, site in reversed(firing):
+            line = plan["script"][index]
+            segments = line["said"][part].split()
+            segments[site.place] = site.new
+            line["said"][part] = " ".join(filter(None, segments))
+            fired.append(
+                {
+                    "rule": site.rule,
+                    "word": bare(line["text"]),
+                    "from": site.old,
+                    "to": site.new,
+                    "at": [index, part, site.place],
+                }
+            )
+        return {**plan, "accent": self.profile.name, "strength": strength, "sites": len(sites), "fired": fired[::-1]}
+
+    def render(self, clip: Clip, plan: Json) -> tuple[Clip, Json]:
+        if _voice_plan(clip) is None:
+            result, measured = self.default_voice.render(clip, plan)
+        else:
+            result, measured = spoken(clip, plan, clip.meta) if plan["fired"] else clip, {}
+        rules = collections.Counter(entry["rule"] for entry in plan["fired"])
+        share = round(len(plan["fired"]) / plan["sites"], 3) if plan["sites"] else None
+        return result, {**measured, "accent_rules": dict(rules), "accent_strength": share}
+
+    def describe(self) -> Json:
+        return {"profile": self.profile.describe(), "strength": self.strength}
+
+    @property
+    def default_voice(self) -> Voice:
+        """The voice that speaks in a pipeline which has none."""
+        return Voice.for_language(self.profile.language)
+
+    @property
+    def label(self) -> str:
+        return str(self.profile.name)
+
+
+def _voice_plan(clip: Clip) -> Json | None:
+    return next((step.plan for step in clip.history[-1:] if step.renderer == Voice.renderer), None)
