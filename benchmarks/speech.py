@@ -8,6 +8,7 @@ DATA is the folder that RSASIM_TEST_DATA names. Everything runs on one core.
 import argparse
 import dataclasses
 import functools
+import itertools
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,9 @@ import torch
 import rsasim as rs
 from rsasim.speech.accents import PROFILES, Profile
 from rsasim.speech.alignment import align
+from rsasim.speech.disfluencies import FUNCTION_WORDS
 from rsasim.speech.english import _dictionary
+from rsasim.text import letters
 from tests.listeners import chinese_characters, english_words, errors, prefers_accented, recalled, words_of
 
 SENTENCES = 30
@@ -39,8 +42,12 @@ def librispeech(data):
 
 
 @functools.cache
+def heard_once(samples):
+    return english_words(rs.Clip("clip", np.frombuffer(samples, np.float32), 16000))
+
+
 def heard_intact(clip):
-    return english_words(clip)
+    return heard_once(clip.audio.tobytes())
 
 
 def alignment(data):
@@ -50,7 +57,7 @@ def alignment(data):
     clips = librispeech(data)
     done = [times(clip, clip.text.split()) is not None for clip in clips]
     rare = [ok for ok, clip in zip(done, clips, strict=True) if set(words_of(clip.text)) - _dictionary().keys()]
-    print(f"LibriSpeech aligned: {share(sum(done), len(done))}; with a word outside CMUdict: {share(sum(rare), len(rare))}")
+    print(f"LibriSpeech aligned: {share(sum(done), len(done))}; outside CMUdict: {share(sum(rare), len(rare))}")
     first = rs.Pipeline(silence=rs.Silence("first"))
     for name in ("common_voice", "speechocean762"):
         others = rs.load(data / "speech" / name)
@@ -73,25 +80,37 @@ def alignment(data):
 
 
 def silence(data):
-    cases = {
-        "a random word": rs.Silence("random"),
-        "numbers": rs.Silence("number"),
-        "a random word, published padding": rs.Silence("random", pad_s=0.12, guard_s=0.03),
+    paddings = {
+        "default": {},
+        "published": {"pad_s": 0.12, "guard_s": 0.03},
+        "20 ms into the neighbours": {"guard_s": -0.02},
     }
-    for name, stage in cases.items():
-        hidden, neighbours = [], []
+    for target, (name, padding) in itertools.product(("number", "random"), paddings.items()):
+        hidden, neighbours = {"content": [], "function": []}, []
         for clip in librispeech(data):
-            if result := attempt(rs.Pipeline(silence=stage), clip):
+            if result := attempt(rs.Pipeline(silence=rs.Silence(target, **padding)), clip):
                 reference = words_of(clip.text)
-                before, after = recalled(reference, heard_intact(clip)), recalled(reference, english_words(result))
+                before, after = (
+                    recalled(reference, heard_intact(clip)),
+                    recalled(reference, heard_once(result.audio.tobytes())),
+                )
                 targets = {n for n, word in enumerate(result.words) if word.kind == "silenced"}
-                hidden += [n in after for n in targets & before]
+                for n in targets & before:
+                    hidden["function" if letters(reference[n]) in FUNCTION_WORDS else "content"].append(n in after)
                 neighbours += [n in after for n in ({n + step for n in targets for step in (-1, 1)} - targets) & before]
-        print(f"{name}: still heard {share(sum(hidden), len(hidden))}; neighbours kept {share(sum(neighbours), len(neighbours))}")
+        heard = {"all": [*hidden["content"], *hidden["function"]], **hidden}
+        print(
+            f"{target}, {name}: still heard",
+            *(f"{kind} {share(sum(v), len(v))}," for kind, v in heard.items()),
+            end=" ",
+        )
+        print(f"neighbours kept {share(sum(neighbours), len(neighbours))}")
 
 
 def recall(clips, hear):
-    return sum(len(recalled(words_of(clip.text), hear(clip))) for clip in clips) / sum(len(words_of(c.text)) for c in clips)
+    return sum(len(recalled(words_of(clip.text), hear(clip))) for clip in clips) / sum(
+        len(words_of(c.text)) for c in clips
+    )
 
 
 def disfluency(data):
@@ -136,7 +155,7 @@ def _accents(clips, language, hear, units):
         same = np.array_equal(rs.Pipeline(accent=rs.Accent(name, 0))(clips[0]).audio, plain[0].audio)
         print(
             f"{name}: errors {rates[0]:.1%} at 0.5 and {rates[1]:.1%} at 1; detected {share(sum(found), len(found))}, "
-            f"in the control {np.mean(imagined):.1%}; strength 0 {'equals' if same else 'DIFFERS FROM'} the control"
+            f"in the control {np.mean(imagined):.1%}; 0 is the control: {same}"
         )
 
 
@@ -160,14 +179,19 @@ def mandarin(data):
             kinds = [word.kind for word in result.words for _ in word.text]
             for place in before[clip.id]:
                 (hidden if kinds[place] == "silenced" else rest).append(place in after)
-    print(f"silence: characters still heard {share(sum(hidden), len(hidden))}; others kept {share(sum(rest), len(rest))}")
+    print(
+        f"silence: characters still heard {share(sum(hidden), len(hidden))}; others kept {share(sum(rest), len(rest))}"
+    )
     for name in ("light", "heavy"):
         results = [r for clip in clips if (r := attempt(rs.Pipeline(disfluency=rs.Disfluency.preset(name)), clip))]
         total = sum(len(characters(result.text)) for result in results)
         after = sum(len(recalled(characters(result.text), hear(result))) for result in results)
         intact = sum(len(before[result.id]) for result in results)
-        print(f"{name}: {len(results)} of {len(clips)} clips; recall {intact / total:.1%} before and {after / total:.1%} after")
-    wrong = [dataclasses.replace(clip, spans=(dataclasses.replace(clip.spans[0], text=clips[n - 5].text),)) for n, clip in enumerate(clips)]
+        print(f"{name}: {len(results)} clips; recall {intact / total:.1%} before and {after / total:.1%} after")
+    wrong = [
+        dataclasses.replace(clip, spans=(dataclasses.replace(clip.spans[0], text=clips[n - 5].text),))
+        for n, clip in enumerate(clips)
+    ]
     refused = sum(attempt(rs.Pipeline(silence=rs.Silence("first")), clip) is None for clip in wrong)
     print(f"Refused with another clip's transcript: {share(refused, len(wrong))}")
 
@@ -182,7 +206,9 @@ def mandarin_voice(data):
 
 
 def main():
-    parts = {part.__name__: part for part in (alignment, silence, disfluency, prosody, accents, mandarin, mandarin_voice)}
+    parts = {
+        part.__name__: part for part in (alignment, silence, disfluency, prosody, accents, mandarin, mandarin_voice)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", default=list(parts))

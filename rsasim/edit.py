@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from rsasim.audio import Audio
-from rsasim.clip import INTACT, Clip, Span
+from rsasim.clip import INTACT, INTENDED, Clip, Span
 
-JOIN_S = 0.008
+JOIN_S = 0.012
 
 
 def ramp(length: int) -> Audio:
@@ -67,11 +67,13 @@ def retime(clip: Clip, start: int, end: int, audio: Audio) -> Clip:
 def overwrite(clip: Clip, start: int, audio: Audio, silenced: Sequence[int]) -> Clip:
     """Replace samples without moving any, and mark the spans at some indices as silenced.
 
+    One that was no part of the message, such as a repetition, is dropped.
     The audio as it was stays in the stem `INTACT`, against which noise is set.
     """
     samples = np.array(clip.audio)
     samples[start : start + len(audio)] = audio
     spans = [dataclasses.replace(s, kind="silenced") if i in silenced else s for i, s in enumerate(clip.spans)]
+    spans = [new for new, old in zip(spans, clip.spans, strict=True) if new is old or old.kind in INTENDED]
     stems = {INTACT: clip.stems.get(INTACT, clip.audio)}
     return dataclasses.replace(clip, audio=samples, spans=tuple(spans), stems=stems)
 

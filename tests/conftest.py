@@ -1,4 +1,6 @@
 import os
+import subprocess
+import tarfile
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -9,7 +11,7 @@ import rsasim as rs
 from rsasim.cli.main import main
 from rsasim.notices import forget_notices
 
-os.environ |= {"HF_HUB_DISABLE_TELEMETRY": "1", "HF_UPDATE_DOWNLOAD_COUNTS": "0"}
+os.environ |= {"HF_HUB_DISABLE_TELEMETRY": "1", "HF_UPDATE_DOWNLOAD_COUNTS": "0", "ORT_DISABLE_TELEMETRY": "1"}
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -17,6 +19,28 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def _fresh_notices():
     forget_notices()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    os.environ["RSASIM_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def kokoro(tmp_path_factory):
+    """Kokoro's voices: from Hugging Face, or where a mirror lacks them, from its makers' npm package."""
+    try:
+        rs.Voice("kokoro").describe()
+    except rs.ConfigError:
+        folder = tmp_path_factory.mktemp("models")
+        subprocess.run(
+            ["npm", "pack", "--ignore-scripts", "kokoro-js@1.2.1"], cwd=folder, check=True, capture_output=True
+        )
+        with tarfile.open(next(folder.glob("*.tgz"))) as archive:
+            archive.extractall(folder, filter="data")
+        (folder / "package").rename(folder / "Kokoro-82M-v1.0-ONNX")
+        os.environ["RSASIM_MODELS"] = str(folder)
+    return rs.Voice("kokoro")
 
 
 @pytest.fixture(scope="session")

@@ -65,7 +65,8 @@ def prefers_accented(clip, plain, accented, language):
     """
     phones = (mandarin if language == "zh" else english).arpabet
     standard, changed = (
-        [" ".join(phones(word.split())) for line in plan["script"] for word in line["said"]] for plan in (plain, accented)
+        [" ".join(phones(word.split())) for line in plan["script"] for word in line["said"]]
+        for plan in (plain, accented)
     )
     choices = [list(dict.fromkeys(filter(None, pair))) for pair in zip(standard, changed, strict=True)]
     # Digital silence has no spectrum for the acoustic model to match.

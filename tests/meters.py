@@ -51,3 +51,16 @@ def band_db(x, low, high, rate=16000):
     size = max(len(x), 1 << 15)
     frequency = np.fft.rfftfreq(size, 1 / rate)
     return 10 * np.log10(np.mean(np.abs(np.fft.rfft(x, size)[(frequency >= low) & (frequency < high)]) ** 2))
+
+
+def pitch_hz(audio, rate):
+    """The median pitch of the frames that are clearly periodic, by autocorrelation."""
+    size, shortest, longest = rate // 20, rate // 500, rate // 60
+    found = []
+    for start in range(0, len(audio) - size, size // 4):
+        frame = audio[start : start + size].astype(float)
+        correlation = np.correlate(frame, frame, "full")[size - 1 :]
+        lag = shortest + int(correlation[shortest:longest].argmax())
+        if correlation[0] > 0.1 * size * np.mean(np.square(audio)) and correlation[lag] > 0.6 * correlation[0]:
+            found.append(rate / lag)
+    return float(np.median(found))

@@ -35,4 +35,12 @@ def test_generate_runs_from_a_wheel_and_from_a_git_url(tmp_path):
         assert '"backend": "numpy"' in (tmp_path / out / "run.json").read_text()
         refused = subprocess.run([scripts / "rsasim", "demo"], cwd=tmp_path, capture_output=True, text=True)
         assert (refused.returncode, 'pip install ".[models]"' in refused.stderr) == (2, True)
+        for stage in ("voice=piper", "prosody=fast"):
+            refused = subprocess.run(
+                [scripts / "rsasim", "generate", stage, f"out={out}-{stage}"],
+                cwd=tmp_path,
+                capture_output=True,
+                text=True,
+            )
+            assert (refused.returncode, 'pip install ".[speech]"' in refused.stderr) == (2, True)
         run(scripts / "pip", "uninstall", "--yes", "rsasim", cwd=tmp_path)

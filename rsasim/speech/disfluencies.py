@@ -22,7 +22,7 @@ for with from as is are was were be been am have has had do did will would can c
 who how then than im ive ill youre were theyre
 我 你 他 她 它 我们 你们 他们 这 那 这个 那个 在 是 就 也 都 把 被 对 有 不 将 从 为
 """
-_FUNCTION_WORDS = frozenset(f"{_CONJUNCTIONS} {_OTHER_FUNCTION_WORDS}".split())
+FUNCTION_WORDS = frozenset(f"{_CONJUNCTIONS} {_OTHER_FUNCTION_WORDS}".split())
 # These lean on the word before them, so nobody stops in front of one.
 _CLITICS = frozenset("的 了 着 过 吗 呢 吧 啊 们 地 得 等".split())  # noqa: SIM905
 # Each filler with the share of it that is hummed.
@@ -53,7 +53,7 @@ class Speech:
 
     def is_content(self, index: int) -> bool:
         """Whether a word carries meaning, and is long enough to be broken off."""
-        return self.words[index] not in _FUNCTION_WORDS | _CLITICS and self.lasts_s(index) >= 0.2
+        return self.words[index] not in FUNCTION_WORDS | _CLITICS and self.lasts_s(index) >= 0.2
 
     def can_stop_before(self, index: int) -> bool:
         """Whether anything may be put in front of a word."""
@@ -90,10 +90,10 @@ class Draws:
         return {"copy": index, "count": count, "kind": kind}
 
     def fragment(self, index: int) -> Json:
-        """A word's first sounds, up to the middle of its first vowel or so."""
+        """A word's first sounds. It is written as the consonants that it begins with, or its first letter."""
         span = self.speech.spans[index]
         length = min(self.samples(0.12, 0.18), (span.end - span.start) // 2)
-        opening = re.match(r"(?i)[b-df-hj-np-tv-z]*[aeiouy]|.", bare(span.text))
+        opening = re.match(r"(?i)[b-df-hj-np-tv-xz]{1,2}|.", bare(span.text))
         text = opening[0] if opening else ""
         return {"copy": index, "count": 1, "kind": "fragment", "length": length, "text": f"{text}-"}
 

@@ -18,15 +18,17 @@ _LOUDEST_TONE_DB = -30.0
 _GRAIN_S = 0.04
 _CONTEXT_S = 0.2
 _STEADY_FRAMES = 7
-_FILLER_DB = -4.0
+_FILLER_DB = -2.0
 _NASAL_HZ = 350.0
 
 
 def room_tone(audio: Audio, sample_rate: int, speech_power: float, length: int, seed: int) -> Audio:
-    """Noise with the spectrum and level of a recording's quietest tenth of a second."""
+    """Noise with the spectrum and level of one of a recording's quietest tenths of a second."""
     hop = round(_TONE_S * sample_rate / 4)
     energy = frame_sums(np.square(audio[: max(len(audio) // hop, 1) * hop]), hop)
-    start = int(np.convolve(energy, np.ones(min(4, len(energy))), "valid").argmin()) * hop
+    sums = np.convolve(energy, np.ones(min(4, len(energy))), "valid")
+    # The very quietest is a dip in the noise, or an editor's digital silence.
+    start = int(np.argsort(sums, kind="stable")[len(sums) // 25]) * hop
     quiet = audio[start : start + 4 * hop].astype(np.float64)
     # A clip that is cut close has no pause, and its quietest part is speech.
     level = min(float(quiet.var()), speech_power * 10 ** (_LOUDEST_TONE_DB / 10))

@@ -1,6 +1,7 @@
 """What every built-in stage promises, whatever its settings."""
 
 import dataclasses
+import itertools
 import json
 import pickle
 import random
@@ -13,6 +14,7 @@ import torch
 import rsasim as rs
 from rsasim.dsp.backend import Backend
 from rsasim.pipeline import render_all, render_steps
+from rsasim.resources import ASSETS
 from rsasim.sounds.synth import SYNTHESIZERS
 from rsasim.stages import scene as scene_module
 from rsasim.workspace import Workspace
@@ -34,10 +36,17 @@ def pipelines(tmp_path_factory):
         "field": pipeline("weather", k=(1, 4), tail_s=0.2, mix={"mode": "per_source", "reference": "rms"}),
         "measured": pipeline(k=3, noise=folder / "noise", space=rs.Measured(folder / "rirs")),
         "every class": pipeline("custom", classes=list(SYNTHESIZERS), k=len(SYNTHESIZERS)),
+        "accent": rs.Pipeline(voice=rs.Voice(), accent=rs.Accent("german")),
+        "prosody": rs.Pipeline(prosody=rs.Prosody(tempo=(0.8, 0.9), speed=1.1, pitch_semitones=2, volume_db=-3)),
+        "disfluency": rs.Pipeline(disfluency=rs.Disfluency(rate=1)),
+        "silence": rs.Pipeline(silence=rs.Silence("random", fill="noise"), **pipeline()),
+        "cue": rs.Pipeline(cue=rs.Cue(ASSETS / "speech", position="before")),
     }
 
 
-@pytest.fixture(params=["room", "field", "measured", "every class"])
+@pytest.fixture(
+    params=["room", "field", "measured", "every class", "accent", "prosody", "disfluency", "silence", "cue"]
+)
 def case(request, pipelines):
     return request.param, pipelines[request.param]
 
@@ -54,7 +63,10 @@ def test_plans_replay_from_json_and_leave_the_input_alone(case, clip):
     steps = json.loads(json.dumps([dataclasses.asdict(step) for step in result.history], allow_nan=False))
     assert np.array_equal(render_steps(clip, case[1], steps, Workspace(Backend())).audio, result.audio)
     assert np.array_equal(clip.audio, before)
-    assert (result.spans, result.meta) == (clip.spans, clip.meta)
+    assert result.text == clip.text
+    assert all(first.end <= second.start for first, second in itertools.pairwise(result.spans))
+    assert case[1].speaks or result.meta == clip.meta
+    assert case[1].keys() - {"scene", "mix"} or result.spans == clip.spans
     assert '"/' not in json.dumps(steps), "a plan holds an absolute path"
 
 
