@@ -1,6 +1,6 @@
 """The speech stages, judged by recognisers on real recordings.
 
-    python -m benchmarks.speech DATA [alignment silence disfluency prosody accents mandarin mandarin_voice]
+    python -m benchmarks.speech DATA [alignment silence guessing disfluency prosody accents mandarin mandarin_voice]
 
 DATA is the folder that RSASIM_TEST_DATA names. Everything runs on one core.
 """
@@ -83,7 +83,6 @@ def silence(data):
     paddings = {
         "default": {},
         "published": {"pad_s": 0.12, "guard_s": 0.03},
-        "20 ms into the neighbours": {"guard_s": -0.02},
     }
     for target, (name, padding) in itertools.product(("number", "random"), paddings.items()):
         hidden, neighbours = {"content": [], "function": []}, []
@@ -105,6 +104,21 @@ def silence(data):
             end=" ",
         )
         print(f"neighbours kept {share(sum(neighbours), len(neighbours))}")
+
+
+def guessing(data):
+    """How often wav2vec2 writes a function word that was never said, in a gap of its length."""
+    voice, guessed = rs.Pipeline(voice=rs.Voice()), []
+    for clip in librispeech(data):
+        result = attempt(rs.Pipeline(silence=rs.Silence("random")), clip)
+        place = next((n for n, word in enumerate(result.words) if word.kind == "silenced"), None) if result else None
+        words = words_of(clip.text)
+        if place is not None and letters(words[place]) in FUNCTION_WORDS and place < len(words) - 1:
+            spoken = voice(rs.Clip.from_text(" ".join(words[:place] + words[place + 1 :]), id=clip.id))
+            at, (gap,) = spoken.words[place].start, result.measured["silenced"]
+            audio = np.insert(spoken.audio, at, np.zeros(round((gap["end"] - gap["start"]) * spoken.sample_rate)))
+            guessed.append(place in recalled(words, heard_once(audio.tobytes())))
+    print(f"Function words written though the voice left them out: {share(sum(guessed), len(guessed))}")
 
 
 def recall(clips, hear):
@@ -207,7 +221,8 @@ def mandarin_voice(data):
 
 def main():
     parts = {
-        part.__name__: part for part in (alignment, silence, disfluency, prosody, accents, mandarin, mandarin_voice)
+        part.__name__: part
+        for part in (alignment, silence, guessing, disfluency, prosody, accents, mandarin, mandarin_voice)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)

@@ -6,6 +6,11 @@ import re
 import unicodedata
 
 HAN = "\u3007\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U0002ffff"
+TAG = re.compile(
+    r"</?[A-Za-z_+-]+>|\[\w*(noise|laugh|music|silence|inaudible|unintelligible|cough|breath|applause|unk)[\w -]*\]",
+    re.IGNORECASE,
+)
+"""A transcriber's mark for something that is not a word."""
 
 
 def letters(text: str) -> str:
@@ -14,8 +19,14 @@ def letters(text: str) -> str:
 
 
 def bare(word: str) -> str:
-    """A word without the punctuation around it. Signs that are spoken, as in $5 or 5%, stay."""
-    return re.sub(r"^[^\w$£€¥&]+|[^\w%&°]+$", "", word) or word
+    """A word without the punctuation and tags around it. Signs that are spoken, as in $5, -5 or 5%, stay."""
+    kept = re.sub(r"^(?:(?![-−.]\d)[^\w$£€¥₹&])+|[^\w%&°¢]+$", "", TAG.sub("", word))
+    return kept or word
+
+
+def space_after(word: str) -> str:
+    """What stands between a word and the next, where the transcript does not say."""
+    return "" if language_of(word) == "zh" else " "
 
 
 def language_of(text: str) -> str:

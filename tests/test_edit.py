@@ -2,7 +2,7 @@ import dataclasses
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import rsasim as rs
@@ -47,15 +47,22 @@ def test_after_any_edits_each_untouched_word_is_where_its_times_say(data):
     st.integers(0, 11),
     st.integers(0, 99),
     st.sampled_from([None, rs.Disfluency(rate=0.3), rs.Disfluency(rate=1)]),
-    st.sampled_from([None, rs.Silence("random"), rs.Silence("last", fill="beep"), rs.Silence("random", window_s=1)]),
+    st.sampled_from([None, rs.Silence("random"), rs.Silence("last", fill="beep"), rs.Silence("random", window_s=2)]),
     st.sampled_from([None, "before", "after"]),
 )
 def test_after_any_stages_each_untouched_word_is_where_its_times_say(clips, index, seed, disfluency, silence, position):
     clip = clips[index]
     cue = position and rs.Cue(ASSETS / "speech", position=position, duration_s=2)
-    result = rs.Pipeline(disfluency=disfluency, silence=silence, cue=cue)(clip, seed=seed)
+    try:
+        result = rs.Pipeline(disfluency=disfluency, silence=silence, cue=cue)(clip, seed=seed)
+    except rs.ItemError as error:
+        assume("none would be heard" not in str(error))
+        raise
     events = result.history[0].plan["events"] if disfluency else []
     held = {clip.words[event["word"]].text for event in events if event["kind"] == "prolongation"}
+    # The padding of a silence reaches into the words beside it.
+    stretches = [(s["start"] * RATE + 0.5, s["end"] * RATE - 0.5) for s in result.measured.get("silenced", ())]
+    held |= {word.text for word in result.words if any(a < word.end and word.start < b for a, b in stretches)}
     originals = [(word.text, samples(clip, word)) for word in clip.words]
     kept = [
         (word.text, samples(result, word)) for word in result.words if word.kind == "word" and word.text not in held

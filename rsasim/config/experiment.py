@@ -165,6 +165,8 @@ def _configure(composer: Composer, chosen: Json) -> tuple[Json, set[str]]:
     applying.update(key for group, keys in _SPEECH_KEYS.items() if config[group] for key in keys)
     if config["silence"].get("target") != "words":
         applying.discard("silence.words")
+    if chosen.get("silence.fill", config["silence"].get("fill")) not in ("attenuate", "noise"):
+        applying.discard("silence.attenuation_db")
     if (chosen.get("scene") or "none") != "none":
         applying.update(_NOISE_KEYS, ["scene.tail_s"])
     elif config["space"].get("kind") != "none":
@@ -183,6 +185,8 @@ def _implied(chosen: Json) -> dict[str, str]:
 
 
 def _needs(key: str) -> str:
+    if key == "silence.attenuation_db":
+        return "no condition attenuates. Add silence.fill=attenuate or silence.fill=noise."
     if (group := key.partition(".")[0]) in SPEECH_STAGES:
         example = "words" if key == "silence.words" else {**_IMPLIED, "accent": "german", "silence": "number"}[group]
         return f"no condition has such a stage. Add one, such as {group}={example}."

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from rsasim.corpus.conditions import CLEAN, Condition, condition_name
 from rsasim.files import Json, folded
+from rsasim.notices import notice
 from rsasim.pipeline import STAGE_ORDER, Pipeline
 from rsasim.stages.accent import Accent
 from rsasim.stages.cue import Cue
@@ -43,8 +44,10 @@ def with_controls(conditions: Sequence[Condition], *, has_audio: bool) -> list[C
     if has_audio:
         add(existing(blank, Pipeline()))
     for condition in conditions:
-        if has_audio or condition.pipeline:
+        if has_audio or condition.pipeline.speaks:
             add(condition)
+        elif condition.pipeline:
+            notice(f"The data has no audio, and {condition.name} no voice, so that condition is left out.")
     return list(made.values())
 
 

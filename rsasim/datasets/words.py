@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import collections
 import difflib
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rsasim.clip import INTENDED, Span, unaligned
+from rsasim.clip import INTENDED, UNALIGNED, Span, unaligned
 from rsasim.errors import ItemError
-from rsasim.text import letters
+from rsasim.text import letters, space_after
 
 _OVERHANG_S = 0.05
 _UNKNOWN = ("<unk>", "[unk]", "<oov>", "spn", "[bracketed]")
@@ -28,7 +29,13 @@ def spans_for(text: str | None, words: Sequence[Word], length: int, sample_rate:
     """A clip's spans. The words must spell the transcript, as those from `fitted` do."""
     if not words:
         return unaligned(text, length)
-    pieces = iter(() if text is None else _cut(text, [word for word in words if word.kind in INTENDED]))
+    if text is not None and all(word.kind == "cue" for word in words):
+        # Only the cue was aligned. The message is on the side of it that has more room.
+        cue = spans_for(None, words, length, sample_rate)
+        if cue[0].start > length - cue[-1].end:
+            return (Span(text, 0, cue[0].start, UNALIGNED), *cue)
+        return (*cue, Span(text, cue[-1].end, length, UNALIGNED))
+    pieces = collections.deque(() if text is None else _cut(text, [word for word in words if word.kind in INTENDED]))
     spans = []
     for word in words:
         if not -_OVERHANG_S <= word.start_s <= word.end_s <= length / sample_rate + _OVERHANG_S:
@@ -37,7 +44,9 @@ def spans_for(text: str | None, words: Sequence[Word], length: int, sample_rate:
                 f"{length / sample_rate:g} s of audio"
             )
         start, end = (min(max(round(time_s * sample_rate), 0), length) for time_s in (word.start_s, word.end_s))
-        piece = next(pieces) if text is not None and word.kind in INTENDED else f"{word.text} "
+        piece = pieces.popleft() if text is not None and word.kind in INTENDED else f"{word.text} "
+        if word.kind in INTENDED and not pieces and word is not words[-1] and piece == piece.rstrip():
+            piece += space_after(piece)
         written = piece.rstrip()
         spans.append(Span(written, start, end, word.kind, piece[len(written) :]))
     return tuple(spans)
@@ -49,6 +58,8 @@ def fitted(words: Sequence[Word], text: str | None) -> tuple[Word, ...]:
     An aligner's ``<unk>``, and its spelling-out of a token with digits, take the transcript's token.
     """
     kept = [word for word in words if letters(word.text)]
+    if kept and all(word.kind == "cue" for word in kept):
+        return tuple(kept)
     if text is None or "".join(letters(word.text) for word in kept if word.kind in INTENDED) == letters(text):
         return tuple(kept) if text is None or letters(text) else ()
     tokens = [token for token in text.split() if letters(token)]

@@ -2,22 +2,44 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 from rapidfuzz.distance import Levenshtein
 
+from rsasim.files import Json
+from rsasim.text import HAN, letters
 
-def without_cue(heard: Sequence[str], wanted: Sequence[str], cue: Sequence[str], *, comes_first: bool) -> list[str]:
+_UNIT = re.compile(f"[{HAN}]|[^\\s{HAN}]*\\w[^\\s{HAN}]*")
+
+
+def cue_of(row: Json) -> Json | None:
+    """The ``text`` of a manifest row's cue, and whether it ``is_first``."""
+    text = " ".join(word["text"] for word in row["words"] or () if word["kind"] == "cue")
+    return {"text": text, "is_first": not letters(row["verbatim_text"]).endswith(letters(text))} if text else None
+
+
+def without_cue(output: str, reference: str, cue: Json) -> str:
     """The part of an output that belongs to the clip.
 
-    The output is split where its two parts have the fewest errors against the clip's words and the cue's. A model
-    may leave the cue out altogether, so the cue's words that it never wrote cost less than a wrong word does.
+    It is cut before any normalising, which would make one number of the two at the join. What has no word in common
+    with the cue is the model's own, and stays.
     """
-    if comes_first:
-        return without_cue(heard[::-1], wanted[::-1], cue[::-1], comes_first=False)[::-1]
+    step = -1 if cue["is_first"] else 1
+    units = list(_UNIT.finditer(output))[::step]
+    wanted, spliced = ([letters(unit) for unit in _UNIT.findall(text)][::step] for text in (reference, cue["text"]))
+    heard = [letters(unit[0]) for unit in units]
+    split = _best_split(heard, wanted, spliced)
+    if set(heard[split:]).isdisjoint(spliced):
+        return output
+    return output[units[split].end() :] if cue["is_first"] else output[: units[split].start()]
+
+
+def _best_split(heard: Sequence[str], wanted: Sequence[str], cue: Sequence[str]) -> int:
+    """Where the two parts have the fewest errors. A model may leave the cue out, so its missing words count half."""
 
     def cost(split: int) -> tuple[float, int]:
         own = Levenshtein.distance(wanted, heard[:split])
         return own + Levenshtein.distance(cue, heard[split:], weights=(2, 1, 2)) / 2, own
 
-    return list(heard[: min(range(len(heard) + 1), key=cost)])
+    return min(range(len(heard) + 1), key=cost)

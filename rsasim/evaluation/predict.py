@@ -9,6 +9,7 @@ from pathlib import Path
 from rsasim.corpus.folder import WORK, Corpus, inside
 from rsasim.decoding import read_audio
 from rsasim.errors import ConfigError, RsasimError
+from rsasim.evaluation.cues import cue_of
 from rsasim.evaluation.transcription import Transcription
 from rsasim.files import Json, json_digest, json_line, read_own_jsonl, write_lines
 from rsasim.models.function import Function
@@ -34,8 +35,10 @@ def predict(
     with its error, and tried again by the next run.
     """
     order = {name: index for index, name in enumerate(corpus.conditions)}
-    rows = [
-        {key: row[key] for key in (*_CARRIED, "duration")} | _cue_of(row) for row in corpus if row["text"] is not None
+    rows: list[Json] = [
+        {key: row[key] for key in (*_CARRIED, "duration")} | {"cue": cue_of(row)}
+        for row in corpus
+        if row["text"] is not None
     ]
     rows.sort(key=lambda row: order[row["condition"]])
     if len(rows) < len(corpus):
@@ -94,16 +97,6 @@ def predict(
     write_lines(path, map(json_line, predictions))
     journal.unlink(missing_ok=True)
     return predictions
-
-
-def _cue_of(row: Json) -> Json:
-    """What scoring needs to leave a cue's words out."""
-    measured = row["measured"]
-    return (
-        {"cue": {"text": measured["cue_text"], "is_first": measured["cue_s"][0] == 0}}
-        if measured.get("cue_text")
-        else {}
-    )
 
 
 def _journalled(path: Path) -> Iterator[Json]:

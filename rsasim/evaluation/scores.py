@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from rsasim.corpus.conditions import CLEAN
 from rsasim.datasets.columns import speaker_of
 from rsasim.evaluation.statistics import LEAST_SPEAKERS, pooled_rate
 from rsasim.evaluation.transcription import Transcription
@@ -40,8 +41,9 @@ def score(predictions: Iterable[Json], task: Transcription, conditions: Sequence
             row = {"model": model, "task": task.name, "condition": condition["name"], "params": condition["params"]}
             row |= {"slice": None, "metric": task.metric}
             items = {id: item for id, item in tried.items() if item}
-            baseline = {id: item for id, item in by_condition.get(condition["baseline"], {}).items() if item}
-            row |= _estimates(items, condition["baseline"], baseline)
+            against = condition.get("baseline", None if condition["name"] == CLEAN else CLEAN)
+            baseline = {id: item for id, item in by_condition.get(against, {}).items() if item}
+            row |= _estimates(items, against, baseline)
             rows.append({**row, "failed": len(tried) - len(items)})
     return rows
 

@@ -48,9 +48,7 @@ class Transcription:
 
     def count(self, reference: str, output: str, cue: Json | None = None) -> tuple[int, int]:
         """One item's word errors, and the words in its reference. What the output has of a cue is left out."""
-        wanted, heard = self.tokens(reference), self.tokens(output)
-        if cue:
-            heard = without_cue(heard, wanted, self.tokens(cue["text"]), comes_first=cue["is_first"])
+        wanted, heard = self.tokens(reference), self.tokens(without_cue(output, reference, cue) if cue else output)
         if not wanted or not heard:
             return len(wanted) + len(heard), len(wanted)
         edits = jiwer.process_words(" ".join(wanted), " ".join(heard))

@@ -87,7 +87,7 @@ def _english(audio: Audio, words: Sequence[str]) -> Times:
     emissions = ctc.Emissions(audio)
     readings = emissions.best_readings(choices)
     heard = emissions.align(readings)
-    _check_transcript("".join(word for reading in readings for word in reading), emissions.transcript())
+    _check_transcript("".join(word for reading in readings for word in reading).lower(), emissions.transcript())
     sharp = _sharp(audio, [[english.pronunciations(word) for word in reading] for reading in readings])
     earliest = [0.0, *(word.end_s - 0.06 for word in heard[:-1])]
     latest = [*(word.start_s + 0.03 for word in heard[1:]), len(audio) / RATE]

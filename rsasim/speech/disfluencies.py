@@ -95,7 +95,7 @@ class Draws:
         length = min(self.samples(0.12, 0.18), (span.end - span.start) // 2)
         opening = re.match(r"(?i)[b-df-hj-np-tv-xz]{1,2}|.", bare(span.text))
         text = opening[0] if opening else ""
-        return {"copy": index, "count": 1, "kind": "fragment", "length": length, "text": f"{text}-"}
+        return {"copy": index, "count": 1, "kind": "fragment", "length": length, "text": f"{text}-", "of": span.text}
 
     def filler(self) -> list[Json]:
         """A filled pause, if the speaker has a vowel to make one of."""

@@ -60,7 +60,7 @@ def arpabet(ipa: Sequence[str]) -> list[str]:
 
 def pronunciations(word: str) -> list[str]:
     """A word in ARPAbet: CMUdict's entries, or else espeak's guess."""
-    return _dictionary().get(word) or [" ".join(arpabet(segments(_espeak(word, "en-us"))) or ["AH"])]
+    return _dictionary().get(word.lower()) or [" ".join(arpabet(segments(_espeak(word, "en-us"))) or ["AH"])]
 
 
 @functools.cache

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Sequence
 
 from rsasim.speech.tools import library
-from rsasim.text import HAN
+from rsasim.text import HAN, TAG
 
 
 def _table(text: str) -> dict[str, tuple[str, str]]:
@@ -28,6 +28,9 @@ uan wa^n W AA N|uen wə^n W AH N|uang wa^ŋ W AA NG|ueng wə^ŋ W AH NG
 v y^ Y UW|ve ɥe^ Y W EH|van ɥɛ^n Y W EH N|vn y^n Y UW N
 """)
 TONES = {"1": "→", "2": "↗", "3": "↓", "4": "↘", "5": ""}
+_MONEY = {"¥": "元", "$": "美元", "€": "欧元", "£": "英镑"}
+_OPERATORS = {"+": "加", "=": "等于", "×": "乘", "*": "乘", "÷": "除以", "/": "除以"}
+_DIGITS = str.maketrans("0123456789", "零一二三四五六七八九")
 _BUZZED = ("z", "c", "s", "zh", "ch", "sh", "r")
 _LETTER_NAMES = dict(
     zip(
@@ -69,7 +72,7 @@ def characters_of(words: Sequence[str]) -> list[str]:
     """Each word as the characters that are said for it: digits are read as numbers, and Latin letters by name."""
     said = []
     for word, following in zip(words, [*words[1:], ""], strict=True):
-        text = unicodedata.normalize("NFKC", word).casefold()
+        text = _spelt_out(word, following)
         if re.search(r"\d", text):
             # A year is read digit by digit, so the reader must see what follows.
             unit = "年" if following.startswith("年") and text[-1].isdigit() else ""
@@ -77,6 +80,24 @@ def characters_of(words: Sequence[str]) -> list[str]:
             text = library("cn2an", "Chinese").transform(text, "an2cn").removesuffix(unit)
         said.append("".join(re.findall(f"[{HAN}]", "".join(_LETTER_NAMES.get(c, c) for c in text))))
     return said
+
+
+def is_unreadable(word: str) -> bool:
+    """Whether a word has an English word or a sign in it, which would be spelt out or dropped."""
+    has_sign = any(unicodedata.category(c) in ("Sc", "Sm") and c not in "|~" for c in _spelt_out(word, ""))
+    return has_sign or re.search("[a-z][A-Za-z]|[A-Z][a-z]", TAG.sub("", word)) is not None
+
+
+def _spelt_out(word: str, following: str) -> str:
+    """A word with its signs, times and long strings of digits in characters."""
+    text = unicodedata.normalize("NFKC", TAG.sub("", word)).casefold()
+    text = re.sub(r"(\d\d?):00(?!\d)", r"\1点", text)
+    text = re.sub(r"(\d\d?):([0-5]\d)(?!\d)", lambda m: f"{m[1]}点{'零' * (m[2][0] == '0')}{int(m[2])}分", text)
+    text = re.sub(r"([¥$€£])([\d,.]*\d)", lambda m: m[2] + _MONEY[m[1]] * (not following.startswith("元")), text)
+    if not re.match("[元人个次]", following):
+        text = re.sub(r"(?<![\d.])(\d{7,}|0\d+)", lambda m: m[0].translate(_DIGITS), text)
+    text = re.sub(r"(?<=\d)-(?=\d)", "到", text)
+    return "减" if text == "-" else re.sub(r"[+=×÷]|(?<=\d)\*(?=\d)|^[*/]$", lambda m: _OPERATORS[m[0]], text)
 
 
 def syllables_of(words: Sequence[str]) -> list[list[str]]:

@@ -8,14 +8,29 @@ import unicodedata
 from collections.abc import Sequence
 
 from rsasim.speech.tools import library
-from rsasim.text import bare
+from rsasim.text import TAG, bare
 
 Reading = tuple[str, ...]
 
 _MOST = 12
-_MONEY = {"$": ("dollar", "cent", "cents"), "£": ("pound", "penny", "pence"), "€": ("euro", "cent", "cents")}
-_SCALES = ("thousand", "million", "billion", "trillion")
-_SIGNS = {"&": "and", "%": "percent", "+": "plus", "=": "equals", "@": "at", "°": "degrees", "¥": "yen"}
+_MONEY = {
+    "$": ("dollar", "dollars", "cent", "cents"),
+    "£": ("pound", "pounds", "penny", "pence"),
+    "€": ("euro", "euros", "cent", "cents"),
+    "₹": ("rupee", "rupees", "paisa", "paise"),
+    "¥": ("yen", "yen", "sen", "sen"),
+}
+_SCALES = {"k": "thousand", "m": "million", "bn": "billion", "b": "billion", "tn": "trillion"}
+_SIGNS = {"&": "and", "%": "percent", "+": "plus", "=": "equals", "@": "at", "°": "degrees", "¢": "cents"}
+_SIGNS |= {"×": "times", "÷": "divided by"}
+_OPERATORS = {
+    "-": "minus",
+    "*": "times",
+    "/": "divided by",
+    "^": "to the power of",
+    "<": "less than",
+    ">": "greater than",
+}
 _SHORT = {
     "mr": ["mister"],
     "mrs": ["missus"],
@@ -31,23 +46,42 @@ _SHORT = {
     "km": ["kilometres"],
     "kg": ["kilograms"],
 }
-_NUMBER = r"\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+(?:\.\d+)?"
+_NUMBER = r"\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+(?:\.\d+)?|(?<![\w.])\.\d+"
+_CURRENCY = f"[{''.join(_MONEY)}]"
 _PIECE = re.compile(
-    rf"(?P<sign>[$£€])(?P<amount>{_NUMBER})|(?P<hour>\d\d?):(?P<minute>[0-5]\d)(?!\d)"
-    rf"|(?P<number>{_NUMBER})(?P<ending>(?:st|nd|rd|th|'?s)(?![a-z]))?|(?P<word>[a-z]+(?:'[a-z]+)*)|(?P<other>[{''.join(_SIGNS)}])"
+    rf"(?P<sign>{_CURRENCY})(?P<amount>{_NUMBER})(?P<scale>(?:{'|'.join(_SCALES)})(?![a-z]))?"
+    r"|(?P<hour>\d\d?):(?P<minute>[0-5]\d)(?!\d)"
+    r"|(?<![\d/])(?P<above>\d\d?)/(?P<below>[2-9]|10)(?![\d/])"
+    rf"|(?P<number>{_NUMBER})(?P<ending>(?:st|nd|rd|th|'?s)(?![a-z]))?"
+    r"|(?P<word>[a-z]+(?:'[a-z]+)*)"
+    rf"|(?P<other>[{''.join(_SIGNS)}])"
+    r"|(?P<operator>^-(?=[\d.$£€])|(?<=\d)[*^<>](?=\d)|(?<=[a-z])\^)|(?P<link>(?<=\d)[-/](?=\d))"
 )
 
 
 def readings_of(tokens: Sequence[str]) -> list[list[Reading]]:
     """For each written word, the words that may be said for it, likeliest first. There are none for another script."""
     plain = [_ascii(bare(token)) for token in tokens]
-    found = [_readings(token) for token in plain]
-    for index, (token, following) in enumerate(itertools.pairwise(plain)):
+    found = [[tuple(_OPERATORS[token].split())] if token in _OPERATORS else _readings(token) for token in plain]
+    has_case = not "".join(tokens).isupper()
+    for index, token in enumerate(map(bare, tokens)):
+        # espeak knows US from us, and NASA from NHS, if it is shown the capitals.
+        if has_case and re.fullmatch("[A-Z]{2,5}", token) and plain[index] not in _SHORT:
+            found[index] = [(token,), tuple(plain[index])]
+        elif has_case and token == "A" and index and tokens[index - 1][-1].isalnum():
+            found[index] = [("eigh",), ("a",)]
         # "$5 million" is "five million dollars".
-        if following in _SCALES and (money := re.fullmatch(f"([$£€])({_NUMBER})", token)):
-            found[index] = _readings(money[2])
-            found[index + 1] = [(following, f"{_MONEY[money[1]][0]}s"), (following,)]
+        money = re.fullmatch(f"({_CURRENCY})({_NUMBER})", plain[index - 1]) if index else None
+        if money and plain[index] in _SCALES.values():
+            found[index - 1] = _readings(money[2])
+            found[index] = [(plain[index], _MONEY[money[1]][1]), (plain[index],)]
     return found
+
+
+def unread_sign(word: str) -> str | None:
+    """A sign of money or mathematics in a word that no reading of it has."""
+    rest = "" if word in _OPERATORS else _PIECE.sub("", _ascii(TAG.sub("", word)).strip("\"'“‘("))
+    return next((sign for sign in rest if unicodedata.category(sign) in ("Sc", "Sm") and sign not in "|~"), None)
 
 
 def is_abbreviation(word: str) -> bool:
@@ -57,8 +91,10 @@ def is_abbreviation(word: str) -> bool:
 
 
 def _ascii(token: str) -> str:
-    text = unicodedata.normalize("NFKD", token.casefold().replace("\u2019", "'"))
-    text = text.translate(str.maketrans({"æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ð": "th", "þ": "th"}))
+    text = unicodedata.normalize("NFKD", token.casefold().replace("\u2019", "'").replace("−", "-"))
+    text = text.translate(
+        str.maketrans({"⁄": "/", "æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ð": "th", "þ": "th"})
+    )
     return "".join(c for c in text if not unicodedata.combining(c))
 
 
@@ -73,6 +109,19 @@ def _of_piece(piece: re.Match[str]) -> list[str]:
         return _SHORT.get(piece["word"], [piece["word"]])
     if piece["other"]:
         return [_SIGNS[piece["other"]]]
+    if piece["operator"]:
+        return [_OPERATORS[piece["operator"]], *["negative"] * (piece["operator"] == "-")]
+    if piece["link"]:
+        is_pair = len(re.findall("[-/]", piece.string)) == 1 and len(piece.string) < 10
+        return ["to" if piece["link"] == "-" else "over", ""] if is_pair else [""]
+    if piece["above"]:
+        above, below = int(piece["above"]), int(piece["below"])
+        part = {2: "half", 4: "quarter"}.get(below) or _spelt(below, "ordinal")
+        parts = part if above == 1 else f"{part}s".replace("halfs", "halves")
+        apart = [f"{_spelt(above)} {link} {_spelt(below)}" for link in ("over", "")]
+        return [f"{_spelt(above)} {parts}", *[f"a {part}"] * (above == 1), *apart] if above < below else apart
+    if piece["scale"]:
+        return [f"{text} {_SCALES[piece['scale']]} {_MONEY[piece['sign']][1]}" for text in _number(piece["amount"])]
     if piece["sign"]:
         return _money(piece["sign"], piece["amount"])
     if piece["hour"]:
@@ -87,11 +136,12 @@ def _of_piece(piece: re.Match[str]) -> list[str]:
 
 
 def _money(sign: str, amount: str) -> list[str]:
-    unit, one, many = _MONEY[sign]
+    unit, plural, one, many = _MONEY[sign]
     whole, _, fraction = amount.partition(".")
+    whole = whole or "0"
     if len(fraction) not in (0, 2):
-        return [f"{text} {unit}s" for text in _number(amount)]
-    units, cents = f"{unit}{'s' * (whole != '1')}", int(fraction or 0)
+        return [f"{text} {plural}" for text in _number(amount)]
+    units, cents = unit if whole == "1" else plural, int(fraction or 0)
     said = _number(whole, is_amount=True)
     if not cents:
         return [*(f"{text} {units}" for text in said), said[0]]
@@ -104,7 +154,9 @@ def _number(written: str, *, is_amount: bool = False) -> list[str]:
     whole, _, fraction = written.replace(",", "").partition(".")
     by_digit = [" ".join(_spelt(int(digit)) for digit in whole)]
     by_digit.append(by_digit[0].replace("zero", "oh"))
-    if len(whole) > 15 or (whole.startswith("0") and len(whole) > 1):
+    if not whole:
+        said = [""]
+    elif len(whole) > 15 or (whole.startswith("0") and len(whole) > 1):
         said = by_digit[::-1]
     else:
         value = int(whole)

@@ -16,9 +16,10 @@ from rsasim.dsp.levels import frame_sums, speech_activity
 from rsasim.edit import faded
 from rsasim.errors import ItemError
 from rsasim.speech import english, mandarin
-from rsasim.speech.readings import is_abbreviation, readings_of
+from rsasim.speech.readings import is_abbreviation, readings_of, unread_sign
 from rsasim.speech.synthesizers import Kokoro, Piper, Synthesizer
 from rsasim.speech.tokens import tokenize
+from rsasim.text import TAG
 
 ENGINES = {"piper": Piper, "kokoro": Kokoro}
 _MARGIN_S, _BETWEEN_S = 0.2, 0.25
@@ -55,7 +56,7 @@ def script_of(text: str, dialect: str) -> list[Line]:
             spoken = iter(english.phonemes_of([word for index in phrase for word in readings[index]], dialect))
             said += [[next(spoken) for _ in readings[index]] for index in phrase]
     for word, sounds in zip(written, said, strict=True):
-        if not sounds:
+        if not sounds or (mandarin.is_unreadable(word) if dialect == "zh" else unread_sign(word)):
             raise ItemError(f"the voice cannot read {word}")
     if not tokens:
         raise ItemError("the transcript has no words to speak")
@@ -95,7 +96,7 @@ def perform(script: Sequence[Line], voice: Synthesizer, sample_rate: int) -> tup
 
 def _punctuation(word: str) -> str:
     """The mark after a word that a voice pauses at."""
-    found = re.search(r"[,.!?;:](?=\W*$)", word.translate(_MARKS))
+    found = re.search(r"[,.!?;:](?=\W*$)", TAG.sub("", word).translate(_MARKS))
     return "" if not found or (found[0] == "." and is_abbreviation(word)) else found[0]
 
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 from rsasim.errors import ItemError
 from rsasim.keys import Key
 from rsasim.speech.readings import is_abbreviation
+from rsasim.speech.tokens import tokenize
 from rsasim.speech.tools import library
 from rsasim.text import bare, language_of, letters
 
@@ -17,12 +19,19 @@ zero one two three four five six seven eight nine ten eleven twelve thirteen fou
 nineteen twenty thirty forty fifty sixty seventy eighty ninety hundred thousand million billion trillion
 """
 _NUMBERS = frozenset(_NUMBER_WORDS.split())
-_CHINESE_NUMBER = re.compile(
-    "(百分之|第)?[零〇一二两三四五六七八九十百千万亿][零〇一二两三四五六七八九十百千万亿点]*多?"
-    "(年|年代|月|月份|日|号|岁|个|元|块|美元|人|次|家|名|位|天|米|公里|平方米|倍|成|分钟|小时|秒|套|件|条|只)?"
+_ORDINAL = re.compile(
+    r"third|fifth|eighth|ninth|twelfth|\w+tieth|(four|six|seven|ten|eleven|\w+teen|hundred|thousand)th"
 )
-# These look like numbers and mean "very", "by all means", "in case" and "a bit".
-_CHINESE_IDIOMS = ("十分", "千万", "万一", "一点")
+_NUMERAL = "[零〇一二两三四五六七八九十百千万亿]"
+_MEASURES = (
+    "年代|月份|美元|公里|平方米|分钟|小时|公斤|星期|"
+    "[年月日号岁个元块毛角人次家名位天周米倍成秒套件条只张杯斤吨本辆台层楼间所座项种场份片瓶碗双届期批口头页首部篇点分度克升户笔]"
+)
+# One numeral needs a measure word or nothing after it. Two in a row are a number wherever they stand.
+_CHINESE_NUMBER = re.compile(f"^(百分之|第)?{_NUMERAL}[多余]?({_MEASURES})?$|{_NUMERAL}[多余点]?{_NUMERAL}")
+# These look like numbers and mean "very", "by all means", "in case", "a bit" and so on.
+_CHINESE_IDIOMS = ("十分", "千万", "万一", "一点", "一一", "万万", "万分", "十万火急", "乱七八糟")
+_NO_NAMES = ("ok", "tv", "谢谢", "谢谢你", "明白", "高兴")
 _TITLES = "mr mrs ms miss mister missus dr doctor prof professor sir lady lord st saint capt captain president"
 _PROPER_TAGS = ("nr", "nrfg", "nrt", "ns", "nt", "nz")
 
@@ -54,6 +63,11 @@ def _numbers(words: Sequence[str], bare_one: bool) -> list[int]:
     def joins(first: int) -> bool:
         return {first, first + 1} <= found and bare(words[first]) == words[first].lstrip("\"'“‘(")
 
+    found |= {
+        index + 1
+        for index in found
+        if plain[index].endswith("ty") and plain[index + 1 :][:1] in (["first"], ["second"])
+    }
     for index in range(1, len(words) - 1):
         is_link = plain[index] == "point" or (plain[index] == "and" and plain[index - 1] in ("hundred", "thousand"))
         if is_link and {index - 1, index + 1} <= found:
@@ -69,7 +83,9 @@ def _numbers(words: Sequence[str], bare_one: bool) -> list[int]:
 
 def _is_number(word: str) -> bool:
     if language_of(word) == "zh":
-        return any(map(str.isdigit, word)) or (bool(_CHINESE_NUMBER.fullmatch(word)) and word not in _CHINESE_IDIOMS)
+        return any(map(str.isdigit, word)) or (bool(_CHINESE_NUMBER.search(word)) and word not in _CHINESE_IDIOMS)
+    if _ORDINAL.fullmatch(word):
+        return True
     first, *rest = word.split("-")
     return any(map(str.isdigit, word)) or (first in _NUMBERS and (first != "one" or set(rest) <= _NUMBERS))
 
@@ -78,7 +94,11 @@ def _proper_nouns(words: Sequence[str]) -> list[int]:
     text = " ".join(words)
     if language_of(text) == "zh":
         tags = ([tag for _, tag in library("rjieba", "Chinese").tag(bare(word))] for word in words)
-        return [index for index, found in enumerate(tags) if len(found) == 1 and found[0] in _PROPER_TAGS]
+        return [
+            index
+            for index, found in enumerate(tags)
+            if len(found) == 1 and found[0] in _PROPER_TAGS and bare(words[index]) not in _NO_NAMES
+        ]
     if text.isupper() or text.islower():
         raise ItemError("the transcript is all in one case, so its proper nouns cannot be told; use silence=words")
     found = []
@@ -86,14 +106,19 @@ def _proper_nouns(words: Sequence[str]) -> list[int]:
         previous = words[index - 1]
         opens = (re.search(r"[.!?:]\W*$", previous) and not is_abbreviation(previous)) or word[0] in "\"“‘'"
         is_name = bare(word)[0].isupper() and not re.fullmatch(r"I(['’]\w+)?|O", bare(word))
-        if is_name and not opens and letters(word) not in _TITLES.split():
+        if is_name and not opens and letters(word) not in (*_TITLES.split(), *_NO_NAMES):
             found.append(index)
     return found
 
 
 def _listed(words: Sequence[str], listed: Sequence[str]) -> list[int]:
     """Whole words, or runs of them, that spell an entry."""
-    wanted, spelt = set(map(letters, listed)), list(map(letters, words))
+
+    def key(word: str) -> str:
+        plain = unicodedata.normalize("NFC", bare(word).casefold().replace("’", "'"))
+        return plain if language_of(plain) == "zh" else f" {plain} "
+
+    wanted, spelt = {"".join(key(token.text) for token in tokenize(entry)) for entry in listed}, list(map(key, words))
     found: set[int] = set()
     for first in range(len(words)):
         text = ""

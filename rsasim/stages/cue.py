@@ -23,7 +23,7 @@ from rsasim.settings import choice, number
 from rsasim.speech.own_voice import room_tone
 from rsasim.stages.donors import Donors
 from rsasim.stages.timed import plan_times, with_times
-from rsasim.text import language_of, letters
+from rsasim.text import letters, space_after
 
 _DONORS_TRIED = 60
 _FADE_S = 0.01
@@ -103,7 +103,8 @@ class Cue(Stage):
         else:
             # The message had nothing after its last word.
             ending = [
-                dataclasses.replace(span, separator=span.separator or _space(span.text)) for span in clip.spans[-1:]
+                dataclasses.replace(span, separator=span.separator or space_after(span.text))
+                for span in clip.spans[-1:]
             ]
             spaced = dataclasses.replace(clip, spans=(*clip.spans[:-1], *ending))
             at, result = len(clip.audio), splice(spaced, len(clip.audio), audio, spans, index=len(clip.spans))
@@ -169,7 +170,7 @@ class Cue(Stage):
             parts.append(faded(whole[: piece["end"]], fade, fade))
             words = [span for span in with_times(donor, piece["times"]).words if span.end <= piece["end"]]
             spans += [
-                Span(w.text, at + w.start, at + w.end, "cue", w.separator or _space(w.text))
+                Span(w.text, at + w.start, at + w.end, "cue", w.separator or space_after(w.text))
                 for w in words
                 if w.kind != "silenced"
             ]
@@ -177,7 +178,3 @@ class Cue(Stage):
         if at < plan["length"]:
             parts.append(faded(room_tone(whole, sample_rate, 1.0, plan["length"] - at, plan["seed"]), fade, 0))
         return np.concatenate(parts), spans
-
-
-def _space(word: str) -> str:
-    return "" if language_of(word) == "zh" else " "

@@ -50,6 +50,9 @@ class Donors:
             speaker,
             speaker_of({name.removeprefix("original_"): v for name, v in clip.meta.items() if name != "speaker"}),
         }
+        if self.path is None:
+            # The bundled sentences are Piper's, under the middle part of each voice's name.
+            own.update(str(speaker).split("-")[1:2])
         if speaker is None or None in self._speakers:
             notice("Some clips or donors have no speaker column, so a cue may be in the talker's own voice.")
         others = [name for name in self._speakers if name is None or name not in own]

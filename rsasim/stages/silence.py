@@ -10,7 +10,7 @@ from typing import ClassVar
 import numpy as np
 
 from rsasim.audio import Audio
-from rsasim.clip import Clip, Span
+from rsasim.clip import Clip, Span, activity_of
 from rsasim.dsp.mixing import power
 from rsasim.edit import crop, faded, overwrite
 from rsasim.errors import ConfigError, ItemError
@@ -26,6 +26,8 @@ _FILLS = ("zeros", "attenuate", "noise", "beep", "none")
 _SHORTEST_S = 0.06
 _NOISE_SHARE = 0.8
 _BEEP_HZ = 1000
+_FAINTEST = 1e-4
+_WHOLE_CLIP = ("disfluencies", "disfluency_rate", "accent_rules", "accent_strength")
 _RAMP_S = 0.005
 _WINDOW_MARGIN_S = 0.1
 
@@ -41,8 +43,8 @@ class Silence(Stage):
             ``beep``; or ``none``, which leaves the words and needs a window.
         attenuation_db: For ``attenuate`` and ``noise``.
         pad_s: How far the silence reaches beyond a word.
-        guard_s: How far that padding stays from the next word. Below 0 it reaches into it.
-        window_s: Keep only the words within this time of the longest hidden stretch; None keeps all.
+        guard_s: How far that padding stays from the next word. Below 0 it reaches into it, by at most a third.
+        window_s: Keep only the words within this time of the stretch with the most words; None keeps all.
         bare_one: Count "one" as a number even when it stands alone.
     """
 
@@ -54,7 +56,7 @@ class Silence(Stage):
     fill: str = "zeros"
     attenuation_db: float = 20.0
     pad_s: float = 0.06
-    guard_s: float = 0.0
+    guard_s: float = -0.02
     window_s: float | None = None
     bare_one: bool = False
 
@@ -66,8 +68,8 @@ class Silence(Stage):
         for name, (low, high) in limits.items():
             if name != "window_s" or self.window_s is not None:
                 object.__setattr__(self, name, number(f"silence.{name}", getattr(self, name), low, high))
-        words = self.words if isinstance(self.words, (list, tuple)) else [self.words]
-        object.__setattr__(self, "words", tuple(map(str, words)))
+        words = self.words if isinstance(self.words, (list, tuple, set, frozenset)) else [self.words]
+        object.__setattr__(self, "words", tuple(sorted(map(str, words))))
         if (self.target == "words") != bool(self.words) or not all(map(letters, self.words)):
             raise ConfigError(
                 "silence=words needs a list of words, which no other target takes: silence.words=[rain,wind]"
@@ -81,7 +83,7 @@ class Silence(Stage):
         spans, rate = with_times(clip, times).spans, clip.sample_rate
         words = [index for index, span in enumerate(spans) if span.kind == "word"]
         targets = [words[place] for place in found]
-        runs = _runs(sorted({*targets, *_echoes(spans, targets)}))
+        runs = _runs(sorted({*targets, *_echoes(clip, spans, targets)}))
         main = max(runs, key=lambda run: sum(index in targets for index in run))
         window = None
         if self.window_s is not None:
@@ -91,6 +93,8 @@ class Silence(Stage):
             if len(kept) == len(spans) and self.fill == "none":
                 raise ItemError(f"all its words lie within {self.window_s:g} s of the target, so none would be cut")
             runs = [inside for run in runs if (inside := [index for index in run if index in kept])]
+            if self.fill != "none" and len(kept) == sum(map(len, runs)):
+                raise ItemError(f"no other word lies within {self.window_s:g} s of the target, so none would be heard")
             window = _padded(spans, kept, len(clip.audio), round(_WINDOW_MARGIN_S * rate), 0, 0)
         margins = [round(time_s * rate) for time_s in (self.pad_s, self.guard_s, _SHORTEST_S)]
         stretches = [{"spans": run, "samples": _padded(spans, run, len(clip.audio), *margins)} for run in runs]
@@ -115,8 +119,8 @@ class Silence(Stage):
             text = _text(
                 [timed.spans[index] for index in run if timed.spans[index].kind == "word"] or [timed.spans[run[0]]]
             )
-            if not clip.audio[start:end].any():
-                raise ItemError(f"there is no sound where {text} should be")
+            if power(clip.audio[start:end]) < _FAINTEST * activity_of(clip).power:
+                raise ItemError(f"there is no speech where {text} should be")
             result = overwrite(result, start, _filling(clip.audio[start:end], plan, start, rate), run)
             silenced.append(
                 {"text": text, "start": (max(start, first) - first) / rate, "end": (min(end, last) - first) / rate}
@@ -130,6 +134,8 @@ class Silence(Stage):
             "hidden_text": hidden,
             "silenced": silenced[::-1],
             "window_s": window_s,
+            # These were counted on the whole clip.
+            **{name: None for name in _WHOLE_CLIP if window_s and name in clip.measured},
         }
 
     @property
@@ -137,14 +143,19 @@ class Silence(Stage):
         return f"{'window' if self.fill == 'none' else 'silence'}_{self.target}"
 
 
-def _echoes(spans: Sequence[Span], targets: Sequence[int]) -> Iterator[int]:
+def _echoes(clip: Clip, spans: Sequence[Span], targets: Sequence[int]) -> Iterator[int]:
     """The disfluencies that say a hidden word or its start, and would give it away."""
     hidden = {letters(spans[index].text) for index in targets}
+    events = (event for step in clip.history if step.name == "disfluency" for event in step.plan.get("events", ()))
+    origins = [letters(piece["of"]) for event in events for piece in event["pieces"] if "of" in piece]
+    fragments = [index for index, span in enumerate(spans) if span.kind == "fragment"]
+    # The fragments of a stored corpus come with no plan that says whose they are.
+    whole = dict(zip(fragments, origins, strict=True)) if len(origins) == len(fragments) else {}
     for index, span in enumerate(spans):
-        said = letters(span.text)
-        if (span.kind in ("repeat", "reparandum") and said in hidden) or (
-            span.kind == "fragment" and any(word.startswith(said) for word in hidden)
-        ):
+        said = whole.get(index) or letters(span.text)
+        if span.kind in ("repeat", "reparandum") or index in whole:
+            yield from [index] * (said in hidden)
+        elif span.kind == "fragment" and any(word.startswith(said) for word in hidden):
             yield index
 
 
@@ -156,8 +167,12 @@ def _runs(indices: Sequence[int]) -> list[list[int]]:
 def _padded(spans: Sequence[Span], run: Sequence[int], length: int, pad: int, guard: int, shortest: int) -> list[int]:
     """The samples to take for a run of words, by the rule of Hume AI's benchmark probes."""
     start, end = spans[run[0]].start, spans[run[-1]].end
-    low = spans[run[0] - 1].end + guard if run[0] else 0
-    high = spans[run[-1] + 1].start - guard if run[-1] + 1 < len(spans) else length
+
+    def kept_off(neighbour: Span) -> int:
+        return max(guard, -((neighbour.end - neighbour.start) // 3))
+
+    low = spans[run[0] - 1].end + kept_off(spans[run[0] - 1]) if run[0] else 0
+    high = spans[run[-1] + 1].start - kept_off(spans[run[-1] + 1]) if run[-1] + 1 < len(spans) else length
     # An aligner that gives a word hardly any time has not found its edges.
     reach = length if end - start < shortest else pad
     return [max(min(start, max(start - reach, low)), 0), min(max(end, min(end + reach, high)), length)]

@@ -87,3 +87,34 @@ def test_a_pool_of_the_talker_alone_is_no_cue(clip, tmp_path):
     (tmp_path / "m.csv").write_text(f"file,speaker\na.wav,{clip.meta['speaker']}\n")
     with pytest.raises(rs.ItemError, match="too little usable speech of other speakers"):
         rs.Pipeline(cue=rs.Cue(tmp_path))(clip)
+
+
+@pytest.mark.parametrize(
+    ("reference", "output", "cue", "errors"),
+    [
+        ("Open page forty.", "Open page forty. Three children played.", "Three children played.", 0),
+        ("Open page forty.", "Open page 40", "Three children played.", 0),
+        ("Open page forty.", "Open page forty, thanks for watching", "Three children played.", 3),
+        ("Open page forty.", "Open page three kids played", "Three children played.", 1),
+        ("我们去北京", "我们去北京，今天下雨。", "今天 下雨", 0),
+    ],
+)
+def test_only_the_cues_own_words_are_forgiven(reference, output, cue, errors):
+    assert rs.Transcription().count(reference, output, {"text": cue, "is_first": False})[0] == errors
+
+
+@pytest.mark.parametrize("position", ["after", "before"])
+def test_a_stored_corpus_keeps_its_cues_when_it_is_swept(clips, tmp_path, position):
+    source = [clips[0], rs.Clip.from_array(clips[1].audio, RATE, id="untimed", text=clips[1].text)]
+    corpus = generate(source, rs.Pipeline(cue=rs.Cue(POOL, position=position)), tmp_path / "corpus")
+    said = {round(row["duration"] * RATE): row["verbatim_text"] for row in corpus}
+    models = {"m": lambda request: said[len(request.audio)]}
+    run = rs.sweep(rs.load(corpus.path), rs.Pipeline(), models=models, out=tmp_path / "run", progress=False)
+    assert (run.scores[0]["value"], [row["verbatim_text"] for row in run.corpus]) == (0, list(said.values()))
+
+
+def test_the_default_control_is_never_in_the_talkers_piper_voice(clip):
+    stage = rs.Cue(donor="control", duration_s=2)
+    talker = rs.Clip("a", clip.audio, RATE, meta={"speaker": "en_US-ljspeech-medium"})
+    donors = {stage.plan(talker, rs.Key(seed))["pieces"][0]["id"] for seed in range(20)}
+    assert donors.isdisjoint(f"sentence-{n:02}" for n in (1, 4, 7, 10))

@@ -53,6 +53,8 @@ def test_a_window_keeps_whole_words_and_their_text():
     cut = silenced(window_s=0.3, fill="none")
     assert (cut.verbatim_text, cut.measured["hidden_text"]) == ("twenty five, or", None)
     assert np.array_equal(cut.audio, CLIP.audio[11200:27200])
+    with pytest.raises(rs.ItemError, match="none would be heard"):
+        silenced(window_s=0.01)
     with pytest.raises(rs.ItemError, match="none would be cut"):
         silenced(window_s=9, fill="none")
 
@@ -92,6 +94,13 @@ def test_a_repetition_does_not_give_the_word_away(clip):
     result = rs.Pipeline(**stages)(clip)
     assert (result.text, "forty" in result.verbatim_text, " f-" in result.verbatim_text) == (clip.text, False, False)
     assert "forty" not in english_words(result)
+
+
+def test_another_words_stutter_and_most_of_each_neighbour_stay(clips):
+    stages = {"disfluency": rs.Disfluency(kinds=["stutter"], rate=1), "silence": rs.Silence("words", words={"rain"})}
+    result = rs.Pipeline(**stages)(clips[1])
+    assert ([s["text"] for s in result.measured["silenced"]], "r- reach" in result.verbatim_text) == (["rain"], True)
+    assert silenced(pad_s=1, guard_s=-1).measured["silenced"][0] == {"text": "twenty five", "start": 0.4, "end": 1.5}
 
 
 def test_real_words_vanish_and_their_neighbours_stay(data):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -61,9 +62,9 @@ def _rows_of(path: Path, reading: Reading) -> _Rows | None:
     if suffix not in (".csv", ".tsv", ".txt"):
         return None
     lines = head(path)
-    if suffix == ".txt" and not any(
-        "\t" in line or "|" in line or is_audio(line.strip()) or line.startswith("{") for line in lines
-    ):
+    filled = [line.strip() for line in lines if line.strip()]
+    listed = sum(bool(re.match(r"\S+[\t|]|\{", line)) or is_audio(line) for line in filled)
+    if suffix == ".txt" and 2 * listed <= len(filled):
         return lambda: (
             (number, {"text": line.strip()}) for number, line in enumerate(read_lines(path), 1) if line.strip()
         )
