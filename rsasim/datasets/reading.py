@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,6 @@ from rsasim.files import Json, plain
 from rsasim.settings import choice, existing_path, flag
 
 ROLES = ("audio", "id", "text", "offset", "end", "duration", "words", "channel", "sample_rate")
-_SPLIT_NAMES = re.compile(r"(?:^|[/_.-])((?:train|dev|test|valid|validation|eval)(?:[_-](?:clean|other))?)(?=$|[/_.-])")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -54,18 +52,3 @@ class Reading:
         described: Json = plain(dataclasses.asdict(self))
         del described["allow_pipes"]
         return described
-
-    def in_split(self, names: Sequence[str], root: Path) -> list[str]:
-        """The relative paths that have ``split`` as a folder's or a file's name, or else as a part of one."""
-        if self.split is None:
-            return list(names)
-        # A folder's name counts for more than a file's, which may well be train/test_01.wav.
-        for edges, folders_only in (("/", True), ("/.", False), ("/_.-", True), ("/_.-", False)):
-            pattern = re.compile(f"(^|[{edges}]){re.escape(self.split)}($|[{edges}])", re.IGNORECASE)
-            if chosen := [n for n in names if pattern.search(n.rpartition("/")[0] if folders_only else n)]:
-                return chosen
-        if self.split == root.name:
-            return list(names)
-        known = sorted({split for name in names for split in _SPLIT_NAMES.findall(name)})
-        hint = f"Choose from: {', '.join(known)}." if known else f"Name a folder or a file, as in {names[0]}."
-        raise ConfigError(f"data={root} has no split={self.split}. {hint}")

@@ -42,7 +42,7 @@ def score(predictions: Iterable[Json], task: Transcription, conditions: Sequence
             row |= {"slice": None, "metric": task.metric}
             items = {id: item for id, item in tried.items() if item}
             against = condition.get("baseline", None if condition["name"] == CLEAN else CLEAN)
-            baseline = {id: item for id, item in by_condition.get(against, {}).items() if item}
+            baseline = {id: item for id, item in by_condition.get(against or "", {}).items() if item}
             row |= _estimates(items, against, baseline)
             rows.append({**row, "failed": len(tried) - len(items)})
     return rows

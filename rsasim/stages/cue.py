@@ -72,19 +72,7 @@ class Cue(Stage):
         length = left = round(self.duration_s * rate)
         pieces = []
         for donor, digest, times in self._usable(clip, key):
-            if len(donor.audio) <= left:
-                end = len(donor.audio)
-            elif donor.text is None:
-                end = left
-            else:
-                spans = with_times(donor, times).spans
-                fitting = [index for index, span in enumerate(spans) if span.end <= left]
-                following = spans[fitting[-1] + 1].start if fitting and fitting[-1] + 1 < len(spans) else left
-                end = (
-                    min(spans[fitting[-1]].end + round(_TAIL_S * rate), max(following, spans[fitting[-1]].end), left)
-                    if fitting
-                    else 0
-                )
+            end = _end_within(with_times(donor, times), left)
             if end > activity_of(donor).start:
                 pieces.append({"id": donor.id, "digest": digest, "times": times, "end": end})
                 left -= end
@@ -178,3 +166,12 @@ class Cue(Stage):
         if at < plan["length"]:
             parts.append(faded(room_tone(whole, sample_rate, 1.0, plan["length"] - at, plan["seed"]), fade, 0))
         return np.concatenate(parts), spans
+
+
+def _end_within(donor: Clip, most: int) -> int:
+    """How many of a donor's samples to take: all if they fit, and else up to just after the last word that does."""
+    if len(donor.audio) <= most or not donor.spans:
+        return min(len(donor.audio), most)
+    last = max((span.end for span in donor.spans if span.end <= most), default=0)
+    following = min((span.start for span in donor.spans if span.end > most), default=most)
+    return last and min(last + round(_TAIL_S * donor.sample_rate), max(following, last), most)

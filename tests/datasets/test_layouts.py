@@ -191,3 +191,11 @@ def test_transcripts_that_are_kept_in_other_ways(tmp_path, caplog):
     assert rs.load(tmp_path)[0].text == "As in TIMIT."
     (tmp_path / "transcripts.txt").write_text("19_1\tas in MLS\n")
     assert rs.load(tmp_path)[0].text == "as in MLS"
+
+
+@pytest.mark.parametrize("audio", ["", "file,"])
+def test_a_split_column(tmp_path, audio):
+    rows = [f"{split[0]}{split[1]}.wav," * bool(audio) + f"Said {split},{split}\n" for split in ("train", "test")]
+    write(tmp_path / "te.wav", hiss(0.2))
+    (tmp_path / "latest.csv").write_text(f"{audio}text,split\n{''.join(rows)}")
+    assert [clip.text for clip in rs.load(tmp_path / "latest.csv", split="test")] == ["Said test"]

@@ -17,6 +17,7 @@ from rsasim.datasets.layouts.lhotse import manifest_kind, read_lhotse
 from rsasim.datasets.layouts.parquet import read_parquet
 from rsasim.datasets.layouts.prompts import read_prompts
 from rsasim.datasets.layouts.records import read_records
+from rsasim.datasets.layouts.splits import listings_in, names_in, rows_in, shortened
 from rsasim.datasets.locate import find_file
 from rsasim.datasets.reading import Reading
 from rsasim.datasets.sources import AudioFile
@@ -66,7 +67,7 @@ def read_layout(source: Path, reading: Reading) -> tuple[str, Iterator[Utterance
             return _tree("audio folder", source, trees.read_audio_folder(source.parent, [source.name]), reading)
         _refuse_foreign(source.parent, [source.name])
         if (prompts := read_prompts(source, reading)) is not None:
-            return "text", prompts
+            return "text", rows_in(reading.split, prompts, source.parent, source.name)
         return _listed(source.parent, [source.name], reading)
 
     # A listing at the top describes the folder, which may hold millions of files.
@@ -83,30 +84,36 @@ def read_layout(source: Path, reading: Reading) -> tuple[str, Iterator[Utterance
 
 def _read_folder(root: Path, top: Sequence[str], reading: Reading) -> tuple[str, Iterator[Utterance]]:
     if listings := _marked(root, top):
-        return _listed(root, _chosen(root, listings, top, reading), reading)
+        return _listed(root, listings_in(reading.split, listings, top, root), reading)
     names = list(walk_files(root))
     has_audio = any(map(is_audio, names))
     if any(name.endswith(".trans.txt") for name in names) and has_audio:
-        return _tree("LibriSpeech", root, trees.read_librispeech(root, reading.in_split(names, root)), reading)
+        return _tree("LibriSpeech", root, trees.read_librispeech(root, names_in(reading.split, names, root)), reading)
     if transcripts := trees.aishell_transcripts(root, names):
         if not has_audio:
             raise ConfigError(f"data={root} holds AISHELL's transcripts and no audio. Unpack the archives under wav.")
-        return _tree("AISHELL", root, trees.read_aishell(root, reading.in_split(names, root), transcripts), reading)
+        return _tree(
+            "AISHELL", root, trees.read_aishell(root, names_in(reading.split, names, root), transcripts), reading
+        )
     packed = [name for name in names if name.lower().endswith((".parquet", *webdataset.SUFFIXES))]
     if listings := _tables_of_audio(root, top, reading) or _marked(root, names) or ([] if has_audio else packed):
-        chosen = _chosen(root, listings, names, reading)
+        chosen = listings_in(reading.split, listings, names, root)
         if chosen[0] not in packed or has_audio:
-            notice(f"data={root} is read from {', '.join(chosen[:5])}{', ...' * (len(chosen) > 5)}.")
+            notice(f"data={root} is read from {shortened(chosen)}.")
         return _listed(root, chosen, reading)
     if not has_audio:
         _refuse_foreign(root, names)
-        if tables := [name for name in top if _TABLES.search(name)]:
-            return (
-                read_layout(root / tables[0], reading)
-                if len(tables) == 1
-                else _listed(root, reading.in_split(tables, root), reading)
-            )
+        tables = [name for name in top if _TABLES.search(name)]
+        if len(tables) == 1:
+            return read_layout(root / tables[0], reading)
+        if tables:
+            return _listed(root, names_in(reading.split, tables, root), reading)
         raise ConfigError(f"data={root} holds no audio, and no listing of any. The layouts are in docs/datasets.md.")
+    _mention_unread(root, names)
+    return _tree("audio folder", root, trees.read_audio_folder(root, names_in(reading.split, names, root)), reading)
+
+
+def _mention_unread(root: Path, names: Sequence[str]) -> None:
     stems = {name.rpartition(".")[0] for name in names if is_audio(name)}
     texts = [name for name in names if _TEXTS.search(name) and not _ABOUT.search(name)]
     if texts and not any(name.rpartition(".")[0].removesuffix(".normalized") in stems for name in texts):
@@ -114,7 +121,6 @@ def _read_folder(root: Path, top: Sequence[str], reading: Reading) -> tuple[str,
             f"data={root} is read as audio with no transcripts. If {texts[0]} lists them, name that file with data=. "
             "A file for each recording must lie beside it."
         )
-    return _tree("audio folder", root, trees.read_audio_folder(root, reading.in_split(names, root)), reading)
 
 
 def _tree(layout: str, source: Path, items: Iterator[Utterance], reading: Reading) -> tuple[str, Iterator[Utterance]]:
@@ -126,25 +132,7 @@ def _listed(root: Path, names: Sequence[str], reading: Reading) -> tuple[str, It
     layouts = [_layout_of(root / name, reading) for name in names]
     _refuse_unused(layouts[0], root / names[0], reading)
     parts = (_READERS[layout](root / name, reading) for layout, name in zip(layouts, names, strict=True))
-    items: Iterator[Utterance] = itertools.chain.from_iterable(parts)
-    is_named = reading.split is None or reading.split.lower() in str(root / names[0]).lower().removeprefix(
-        str(root.parent).lower()
-    )
-    return layouts[0], items if is_named else _rows_of_split(items, str(reading.split), root / names[0])
-
-
-def _rows_of_split(items: Iterator[Utterance], split: str, listing: Path) -> Iterator[Utterance]:
-    """The rows of one listing for all splits, which a column or the audio's folders tell apart."""
-    found = False
-    for item in items:
-        columns = {column_key(name): str(value) for name, value in item.meta.items()}
-        if split in (
-            [columns["split"]] if "split" in columns else item.name.removeprefix(str(listing.parent)).split("/")
-        ):
-            found = True
-            yield item
-    if not found:
-        raise ConfigError(f"No row of {listing} has split={split}, in a column called split or as its audio's folder.")
+    return layouts[0], rows_in(reading.split, itertools.chain.from_iterable(parts), root, names[0])
 
 
 def _layout_of(path: Path, reading: Reading) -> str:
@@ -171,21 +159,6 @@ def _marked(root: Path, names: Sequence[str]) -> list[str]:
         if found := [name for name in listings if re.fullmatch(mark, name.rpartition("/")[2], re.IGNORECASE)]:
             return found
     return []
-
-
-def _chosen(root: Path, listings: Sequence[str], names: Sequence[str], reading: Reading) -> list[str]:
-    """The listings to read: those of the split, or else all that do not repeat each other."""
-    if reading.split is not None:
-        if len(listings) == 1 and "/" not in listings[0] and not listings[0].endswith(".tsv"):
-            return list(listings)
-        return reading.in_split([*listings, *(n for n in names if n.endswith(".tsv") and n not in listings)], root)
-    # Common Voice's train, dev and test are all drawn from validated.
-    whole = [name for name in listings if name.lower().endswith("validated.tsv") and "invalidated" not in name.lower()]
-    if whole and len(whole) < len(listings):
-        notice(f"Of the lists in {root}, validated.tsv is read. For another, set split=, such as split=test.")
-    elif len(listings) > 1 and "/" not in listings[0] and _TABLES.search(listings[0]) and "parquet" not in listings[0]:
-        notice(f"All of {', '.join(listings[:5])}{', ...' * (len(listings) > 5)} are read. For one, set split=.")
-    return whole or list(listings)
 
 
 def _tables_of_audio(root: Path, top: Sequence[str], reading: Reading) -> list[str]:
