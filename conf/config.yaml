@@ -6,6 +6,7 @@ defaults:
   - cue: none
   - scene: none
   - space: null  # the scene's own, unless one is chosen
+  - enhance: none
   - model: whisper-tiny
   - task: asr
   - _self_

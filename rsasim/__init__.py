@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from rsasim.stages.accent import Accent
     from rsasim.stages.cue import Cue
     from rsasim.stages.disfluency import Disfluency
+    from rsasim.stages.enhance import Enhance
     from rsasim.stages.mix import Mix
     from rsasim.stages.prosody import Prosody
     from rsasim.stages.scene import Scene
@@ -46,6 +47,7 @@ __all__ = [
     "Corpus",
     "Cue",
     "Disfluency",
+    "Enhance",
     "Field",
     "ItemError",
     "Key",
@@ -103,6 +105,7 @@ _MODULES = {
     "stages.prosody": ["Prosody"],
     "stages.silence": ["Silence"],
     "stages.voice": ["Voice"],
+    "stages.enhance": ["Enhance"],
     "stages.mix": ["Mix"],
     "stages.scene": ["Scene"],
 }

@@ -64,3 +64,10 @@ def pitch_hz(audio, rate):
         if correlation[0] > 0.1 * size * np.mean(np.square(audio)) and correlation[lag] > 0.6 * correlation[0]:
             found.append(rate / lag)
     return float(np.median(found))
+
+
+def si_sdr_db(estimate, reference):
+    """Scale-invariant signal-to-distortion ratio (Le Roux et al., 2019)."""
+    estimate, reference = (np.asarray(x, np.float64) - np.mean(x) for x in (estimate, reference))
+    target = reference * (estimate @ reference) / (reference @ reference)
+    return 10 * np.log10(np.sum(target**2) / np.sum((estimate - target) ** 2))

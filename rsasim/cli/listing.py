@@ -10,9 +10,9 @@ from rsasim.config.composer import Composer, composing
 from rsasim.files import read_lines
 from rsasim.settings import choice
 from rsasim.sounds.synth import SYNTHESIZERS
-from rsasim.stages.build import SPEECH_STAGES
+from rsasim.stages.build import GROUP_STAGES
 
-_SECTIONS = ("scene", "space", "classes", *SPEECH_STAGES, "model", "task", "recipe")
+_SECTIONS = ("scene", "space", "classes", *GROUP_STAGES, "model", "task", "recipe")
 
 
 def run_list(arguments: argparse.Namespace) -> int:

@@ -52,6 +52,7 @@ settings, as Hydra overrides (defaults in brackets):
   silence=NAME          number, proper, first, last, random or words; silence.words=[A,B]
   silence.fill=zeros|attenuate|noise|beep|none  silence.window_s=S  silence.pad_s=S  silence.guard_s=S
   cue=after|before      splice on donor speech; cue.path=DATASET  cue.control_path=DATASET  cue.duration_s=S [8]
+  enhance=NAME          rnnoise, deepfilternet, noisereduce, wavelet or python; enhance.strength=0..1 [1]
   seed=N [0]            limit=N [all]  workers=N [one per core]
   sample_rate=HZ [16000]  format=flac|wav|float  stems=false|true
   backend=auto|numpy|torch  device=cpu  on_error=skip|fail  overwrite=false|true

@@ -21,9 +21,9 @@ from rsasim.notices import notice
 from rsasim.resources import CONF
 from rsasim.settings import existing_path
 from rsasim.speech.accents import PROFILES
-from rsasim.stages.build import SPEECH_STAGES
+from rsasim.stages.build import GROUP_STAGES
 
-GROUPS = (*SPEECH_STAGES, "scene", "space", "model", "task")
+GROUPS = (*GROUP_STAGES, "scene", "space", "model", "task")
 
 
 class Composer:

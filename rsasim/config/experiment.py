@@ -22,7 +22,7 @@ from rsasim.models.model import Model
 from rsasim.pipeline import Pipeline, Stage
 from rsasim.settings import choice
 from rsasim.sounds.bank import NoiseBank
-from rsasim.stages.build import SPEECH_STAGES, build_space, quiet_scene, speech_keys
+from rsasim.stages.build import GROUP_STAGES, build_space, keys_of, quiet_scene
 from rsasim.stages.mix import Mix
 from rsasim.stages.presets import construct, setting_names
 from rsasim.stages.scene import SPACES, Scene
@@ -33,12 +33,13 @@ _DATA_KEYS = ("data", *_READING_KEYS, *(f"columns.{role}" for role in ROLES))
 RUN_KEYS = (*_DATA_KEYS, "out", *OPTION_KEYS, "task", *(f"task.{name}" for name in setting_names(Transcription)))
 _NOISE_KEYS = ("noise", "scene.classes", "scene.k", *(f"mix.{name}" for name in setting_names(Mix)))
 _SPACE_KEYS = {kind: [f"space.{name}" for name in setting_names(space)] for kind, space in SPACES.items()}
-_SPEECH_KEYS = {group: speech_keys(group) for group in SPEECH_STAGES}
-# What a key of a speech stage asks for, where its group is not chosen.
+_GROUP_KEYS = {group: keys_of(group) for group in GROUP_STAGES}
+# What a key of such a stage asks for, where its group is not chosen.
 _IMPLIED = {"voice": "piper", "prosody": "custom", "disfluency": "custom", "cue": "after"}
+_ENHANCER_OF = {"function": "python", "library": "rnnoise"}
 _CONDITION_KEYS = (
-    *_SPEECH_KEYS,
-    *itertools.chain(*_SPEECH_KEYS.values()),
+    *_GROUP_KEYS,
+    *itertools.chain(*_GROUP_KEYS.values()),
     "scene",
     "space",
     "scene.tail_s",
@@ -162,7 +163,8 @@ def _configure(composer: Composer, chosen: Json) -> tuple[Json, set[str]]:
         raise ConfigError(f"A config file sets {key}, which is not a setting. {suggest(key, RUN_KEYS)}")
     applying = {*RUN_KEYS, *GROUPS, *_SPACE_KEYS.get(config["space"].get("kind"), ())}
     applying.update(f"model.{name}" for name in model_settings(config["model"].get("kind")))
-    applying.update(key for group, keys in _SPEECH_KEYS.items() if config[group] for key in keys)
+    applying.update(key for group, keys in _GROUP_KEYS.items() if config[group] for key in keys)
+    applying -= {f"enhance.{key}" for key, method in _ENHANCER_OF.items() if config["enhance"].get("method") != method}
     if config["silence"].get("target") != "words":
         applying.discard("silence.words")
     if chosen.get("silence.fill", config["silence"].get("fill")) not in ("attenuate", "noise"):
@@ -178,17 +180,23 @@ def _configure(composer: Composer, chosen: Json) -> tuple[Json, set[str]]:
 
 
 def _implied(chosen: Json) -> dict[str, str]:
-    implied = {group: name for group, name in _IMPLIED.items() if any(key in chosen for key in _SPEECH_KEYS[group])}
+    implied = {group: name for group, name in _IMPLIED.items() if any(key in chosen for key in _GROUP_KEYS[group])}
     if implied.get("voice") and "-" not in str(chosen["voice.name"]):
         implied["voice"] = "kokoro"
+    implied |= {"enhance": "python"} if "enhance.function" in chosen else {}
     return implied | ({"silence": "words"} if "silence.words" in chosen else {})
 
 
 def _needs(key: str) -> str:
     if key == "silence.attenuation_db":
         return "no condition attenuates. Add silence.fill=attenuate or silence.fill=noise."
-    if (group := key.partition(".")[0]) in SPEECH_STAGES:
-        example = "words" if key == "silence.words" else {**_IMPLIED, "accent": "german", "silence": "number"}[group]
+    if (group := key.partition(".")[0]) in GROUP_STAGES:
+        enhancer = _ENHANCER_OF.get(key.partition(".")[2], "rnnoise")
+        example = (
+            "words"
+            if key == "silence.words"
+            else {**_IMPLIED, "accent": "german", "silence": "number", "enhance": enhancer}[group]
+        )
         return f"no condition has such a stage. Add one, such as {group}={example}."
     if kinds := [f"space={kind}" for kind, keys in _SPACE_KEYS.items() if key in keys]:
         return f"no condition is in such a space. Add {' or '.join(kinds)}."
@@ -211,12 +219,12 @@ class _PipelineBuilder:
         self._built: dict[str, Any] = {}
 
     def build(self, chosen: Json, config: Json) -> Pipeline:
-        speech = {
+        stages = {
             group: self._once(group, config[group], functools.partial(construct, kind, group, config[group]))
-            for group, kind in SPEECH_STAGES.items()
+            for group, kind in GROUP_STAGES.items()
             if config[group]
         }
-        return Pipeline(**speech, **self._scene(chosen, config))
+        return Pipeline(**stages, **self._scene(chosen, config))
 
     def _scene(self, chosen: Json, config: Json) -> Pipeline:
         space = self._once("space", config["space"], lambda: build_space(config["space"]))

@@ -27,6 +27,7 @@ PATH_KEYS = frozenset(
         "cue.path",
         "cue.control_path",
         "accent",
+        "enhance.library",
         "model.path",
         "recipe",
     }
@@ -37,6 +38,8 @@ TEXT_KEYS |= {
     "split",
     "voice",
     "voice.name",
+    "enhance",
+    "enhance.function",
     "prosody",
     "disfluency",
     "silence",

@@ -13,7 +13,7 @@ from typing import Any, TypeAlias, cast
 from rsasim.errors import ConfigError
 from rsasim.files import Json, folded, json_digest, plain, safe_name
 from rsasim.pipeline import Pipeline
-from rsasim.stages.build import SPEECH_STAGES
+from rsasim.stages.build import GROUP_STAGES, SPEECH_STAGES
 
 CLEAN = "clean"
 MAX_CONDITIONS = 10_000
@@ -99,11 +99,22 @@ def condition_name(params: Json, pipeline: Pipeline) -> str:
         return CLEAN
     labels = {slot: getattr(stage, "label", None) for slot, stage in pipeline.items() if slot in SPEECH_STAGES}
     labels |= {"scene": getattr(pipeline["scene"], "name", "scene")} if "scene" in pipeline else {}
-    parts = [str(label) for label in labels.values() if label] or ["-".join(pipeline)]
-    for key, value in params.items():
-        is_told = labels.get(key) or key == "cue.donor" or (key in ("scene", *SPEECH_STAGES) and value == "none")
+    last = getattr(pipeline.get("enhance"), "label", None)
+    parts = [str(label) for label in labels.values() if label] or ([] if last else ["-".join(pipeline)])
+    # The enhancer and its settings come last, so that each name begins with that of its raw audio.
+    ordered = sorted(params.items(), key=lambda pair: pair[0].startswith("enhance"))
+    for key, value in ordered:
+        if last and key.startswith("enhance") and last not in parts:
+            parts.append(last)
+        is_told = (
+            labels.get(key)
+            or key in ("cue.donor", "enhance.function")
+            or (last and key == "enhance")
+            or (key in ("scene", *GROUP_STAGES) and value == "none")
+        )
         if value is not None and not is_told and (part := name_part(key, plain(value))) not in parts:
             parts.append(part)
+    parts += [last] if last and last not in parts else []
     return safe_name("-".join(parts), max_bytes=_MAX_NAME_BYTES)
 
 

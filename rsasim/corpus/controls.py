@@ -16,7 +16,8 @@ from rsasim.stages.cue import Cue
 def with_controls(conditions: Sequence[Condition], *, has_audio: bool) -> list[Condition]:
     """The conditions of a sweep: led by the clean audio, and each with its ``baseline``, which comes before it.
 
-    An accent is compared with the same voice without its rules, and a benchmark's cue with the control donor's.
+    An enhancer is compared with the raw audio, and is also run on the clean speech. An accent is compared with the
+    same voice without its rules, and a benchmark's cue with the control donor's.
     Text has no clean audio, so there the plain voice takes its place.
     """
     blank = {key: "none" if key in STAGE_ORDER else None for condition in conditions for key in condition.params}
@@ -48,6 +49,10 @@ def with_controls(conditions: Sequence[Condition], *, has_audio: bool) -> list[C
             add(condition)
         elif condition.pipeline:
             notice(f"The data has no audio, and {condition.name} no voice, so that condition is left out.")
+    for condition in conditions if has_audio else ():
+        if "enhance" in condition.pipeline:
+            own = {key: value for key, value in condition.params.items() if key.partition(".")[0] == "enhance"}
+            add(existing(blank | own, Pipeline(enhance=condition.pipeline["enhance"])))
     return list(made.values())
 
 
@@ -65,6 +70,9 @@ def with_cue_controls(conditions: Sequence[Condition]) -> list[Condition]:
 def _control(condition: Condition, blank: Json, has_audio: bool) -> tuple[Json, Pipeline] | None:
     stages, params = dict(condition.pipeline), dict(condition.params)
     cue, accent = stages.get("cue"), stages.get("accent")
+    if "enhance" in stages and (has_audio or condition.pipeline.speaks):
+        raw = {key: blank[key] for key in params if key.partition(".")[0] == "enhance"}
+        return params | raw, Pipeline(**stages | {"enhance": None})
     if isinstance(cue, Cue) and cue.donor == "benchmark":
         changed = {key: "control" if key == "cue.donor" else None for key in params if key in ("cue.donor", "cue.path")}
         return params | changed, Pipeline(**stages | {"cue": dataclasses.replace(cue, donor="control", path=None)})

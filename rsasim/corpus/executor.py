@@ -15,12 +15,12 @@ import loky
 from rsasim.corpus.worker import Outcome, Renderer, Task
 from rsasim.errors import RsasimError
 from rsasim.pipeline import Pipeline
-from rsasim.stages.build import SPEECH_STAGES
+from rsasim.stages.build import GROUP_STAGES
 
 # A worker takes as long to start as this many clips take to render.
 _CLIPS_WORTH_A_WORKER = 150
-# A speech stage takes far longer than a scene, and so does loading its models.
-_SPEECH_EFFORT = 5
+# A speech stage or a denoiser takes far longer than a scene, and so does loading its models.
+_MODEL_EFFORT = 5
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 _renderer: Renderer
@@ -29,7 +29,7 @@ _renderer: Renderer
 def worker_count(workers: int | None, items: int, pipelines: Iterable[Pipeline]) -> int:
     """How many processes to use: as asked, or else one for each available core that there is work for."""
     if workers is None:
-        effort = sum(_SPEECH_EFFORT if SPEECH_STAGES.keys() & pipeline.keys() else 1 for pipeline in pipelines)
+        effort = sum(_MODEL_EFFORT if GROUP_STAGES.keys() & pipeline.keys() else 1 for pipeline in pipelines)
         workers = min(loky.cpu_count(), items * effort // _CLIPS_WORTH_A_WORKER)
     return max(1, min(workers, items))
 

@@ -13,7 +13,7 @@ from rsasim.corpus.conditions import MAX_CONDITIONS, Condition, check_count, nam
 from rsasim.errors import ConfigError, suggest
 from rsasim.files import Json
 from rsasim.pipeline import STAGE_ORDER, Pipeline, Stage
-from rsasim.stages.build import CHOSEN_BY_GROUP, SPEECH_STAGES, quiet_scene
+from rsasim.stages.build import CHOSEN_BY_GROUP, GROUP_STAGES, quiet_scene
 from rsasim.stages.mix import Mix
 from rsasim.stages.presets import construct, preset_names, preset_settings, setting_names
 from rsasim.stages.scene import Scene, as_space
@@ -75,7 +75,7 @@ def _vary(pipeline: Pipeline, kept: Json, chosen: Json) -> tuple[Pipeline, set[s
         changes = {name: chosen[f"{group}.{name}"] for name in names if f"{group}.{name}" in chosen} | more
         return dataclasses.replace(target, **changes) if changes else target
 
-    for group in SPEECH_STAGES:
+    for group in GROUP_STAGES:
         if isinstance(name := stages.get(group), str):
             stages[group] = None if name == "none" else _named(group, name, pipeline.get(group), chosen)
     scene, mix = stages.pop("scene", None), stages.pop("mix", None)
@@ -95,7 +95,7 @@ def _vary(pipeline: Pipeline, kept: Json, chosen: Json) -> tuple[Pipeline, set[s
 
 def _named(group: str, name: str, base: Stage | None, chosen: Json) -> Stage:
     """The speech stage that a name on an axis stands for, with the pipeline's settings where the name leaves them."""
-    kind, named = SPEECH_STAGES[group], CHOSEN_BY_GROUP[group]
+    kind, named = GROUP_STAGES[group], CHOSEN_BY_GROUP[group]
     is_preset = named == "name"
     kept = {key: getattr(base, key) for key in setting_names(kind)} if isinstance(base, kind) and not is_preset else {}
     given = {key: chosen[f"{group}.{key}"] for key in setting_names(kind) if f"{group}.{key}" in chosen}

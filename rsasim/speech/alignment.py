@@ -15,11 +15,12 @@ from rapidfuzz.distance import Levenshtein
 from rsasim.audio import Audio, resample
 from rsasim.errors import ItemError
 from rsasim.files import json_digest, write_lines
+from rsasim.hub import cache_folder
 from rsasim.speech import attention, ctc, english, mandarin
 from rsasim.speech.listening import Heard
 from rsasim.speech.readings import readings_of
 from rsasim.speech.sphinx import RATE, force_align
-from rsasim.speech.tools import cache_folder, library
+from rsasim.speech.tools import library
 from rsasim.text import language_of
 
 Times = list[tuple[float, float]]

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from rsasim.audio import Audio
 from rsasim.errors import ConfigError, ItemError
 from rsasim.files import json_digest, read_text, remembered_digest
+from rsasim.hub import onnx_session
 from rsasim.speech.tools import library, model_file
 
 _PIPER, _KOKORO = "rhasspy/piper-voices", "onnx-community/Kokoro-82M-v1.0-ONNX"
@@ -123,7 +124,7 @@ class Kokoro(Synthesizer):
 @functools.lru_cache(maxsize=2)
 def _session(path: Path, durations: str) -> Any:
     """A graph with one more output: the tensor of that name, or the result of its only operation of that type."""
-    onnx, runtime = (library(name, "A voice") for name in ("onnx", "onnxruntime"))
+    onnx = library("onnx", "A voice")
     try:
         model = onnx.load(path)
         (name,) = (node.output[0] for node in model.graph.node if durations in (node.op_type, *node.output))
@@ -132,8 +133,4 @@ def _session(path: Path, durations: str) -> Any:
             f"{path} is damaged or is not the voice's graph. Remove it, and it is fetched again."
         ) from error
     model.graph.output.append(onnx.ValueInfoProto(name=name))
-    options = runtime.SessionOptions()
-    # Sums round differently with each thread count.
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.log_severity_level = 3
-    return runtime.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
+    return onnx_session(model.SerializeToString(), "speech")

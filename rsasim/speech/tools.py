@@ -2,28 +2,22 @@
 
 from __future__ import annotations
 
-import importlib
-import os
-import sys
 from pathlib import Path
 from types import ModuleType
 
-from rsasim.errors import ConfigError, import_extra
+from rsasim.errors import ConfigError
+from rsasim.hub import optional_library, own_models
 
 
 def library(name: str, purpose: str) -> ModuleType:
     """A library of the ``speech`` extra."""
-    if name in sys.modules:
-        return importlib.import_module(name)
-    # piper imports onnxruntime, which would otherwise report to its makers.
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    return import_extra(name, extra="speech", purpose=purpose)
+    return optional_library(name, "speech", purpose)
 
 
 def own_copy(repository: str) -> Path | None:
     """Where the user's own copy of a hub repository would be, if ``RSASIM_MODELS`` is set."""
-    folder = os.environ.get("RSASIM_MODELS")
-    return Path(folder).expanduser() / repository.rpartition("/")[2] if folder else None
+    folder = own_models()
+    return folder and folder / repository.rpartition("/")[2]
 
 
 def model_file(repository: str, name: str) -> Path:
@@ -41,9 +35,3 @@ def model_file(repository: str, name: str) -> Path:
             f"{name} of {repository} cannot be downloaded. Check the name and the connection, or put the file at "
             f"{own or '$RSASIM_MODELS/' + repository.rpartition('/')[2]}/{name}"
         ) from error
-
-
-def cache_folder() -> Path:
-    """Where results that are slow to compute are kept between runs."""
-    home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    return Path(os.environ.get("RSASIM_CACHE") or Path(home, "rsasim")).expanduser()

@@ -15,6 +15,7 @@ from rsasim.settings import choice
 from rsasim.stages.accent import Accent
 from rsasim.stages.cue import Cue
 from rsasim.stages.disfluency import Disfluency
+from rsasim.stages.enhance import Enhance
 from rsasim.stages.mix import Mix
 from rsasim.stages.presets import construct, setting_names
 from rsasim.stages.prosody import Prosody
@@ -30,6 +31,9 @@ SPEECH_STAGES: dict[str, type[Stage]] = {
     "silence": Silence,
     "cue": Cue,
 }
+GROUP_STAGES: dict[str, type[Stage]] = {**SPEECH_STAGES, "enhance": Enhance}
+"""The stages that are one config group each."""
+
 CHOSEN_BY_GROUP = {
     "voice": "engine",
     "accent": "profile",
@@ -37,15 +41,16 @@ CHOSEN_BY_GROUP = {
     "disfluency": "name",
     "silence": "target",
     "cue": "position",
+    "enhance": "method",
 }
-"""The setting of each speech stage that the choice of its config group makes, as in ``silence=number``."""
+"""The setting of each such stage that the choice of its config group makes, as in ``silence=number``."""
 
-_STAGES: dict[str, type[Stage]] = {**SPEECH_STAGES, "scene": Scene, "mix": Mix}
+_STAGES: dict[str, type[Stage]] = {**GROUP_STAGES, "scene": Scene, "mix": Mix}
 
 
-def speech_keys(group: str) -> list[str]:
-    """A speech stage's own keys, such as ``prosody.tempo``."""
-    return [f"{group}.{name}" for name in setting_names(SPEECH_STAGES[group]) if name != CHOSEN_BY_GROUP[group]]
+def keys_of(group: str) -> list[str]:
+    """A group's own keys, such as ``prosody.tempo``."""
+    return [f"{group}.{name}" for name in setting_names(GROUP_STAGES[group]) if name != CHOSEN_BY_GROUP[group]]
 
 
 def build_space(settings: Mapping[str, Any] | None) -> Space | None:
@@ -68,10 +73,10 @@ def quiet_scene(space: Space, tail_s: float = 0.0) -> Pipeline:
 def rebuild_stage(name: str, renderer: str, settings: Mapping[str, Any]) -> Stage:
     """The stage that `Stage.describe` described."""
     kind = _STAGES.get(renderer.partition("/")[0])
-    if kind is None:
+    if kind is None or settings.get("method") == "python":
         raise ConfigError(
-            f"The {name} stage was rendered by {renderer}, which is not built in, and a replay runs no code that a "
-            "corpus names. Run the program that made the corpus instead."
+            f"The {name} stage was rendered by {'a function' if kind else renderer}, which is not built in, and a "
+            "replay runs no code that a corpus names. Run the program that made the corpus instead."
         )
     if kind.renderer != renderer:
         raise ConfigError(

@@ -41,11 +41,12 @@ def pipelines(tmp_path_factory):
         "disfluency": rs.Pipeline(disfluency=rs.Disfluency(rate=1)),
         "silence": rs.Pipeline(silence=rs.Silence("random", fill="noise"), **pipeline()),
         "cue": rs.Pipeline(cue=rs.Cue(ASSETS / "speech", position="before")),
+        "enhance": rs.Pipeline(**pipeline(), enhance=rs.Enhance("deepfilternet", strength=(0.5, 1))),
     }
 
 
 @pytest.fixture(
-    params=["room", "field", "measured", "every class", "accent", "prosody", "disfluency", "silence", "cue"]
+    params=["room", "field", "measured", "every class", "accent", "prosody", "disfluency", "silence", "cue", "enhance"]
 )
 def case(request, pipelines):
     return request.param, pipelines[request.param]

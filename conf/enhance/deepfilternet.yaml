@@ -1,0 +1,2 @@
+# DeepFilterNet3.
+method: deepfilternet

@@ -1,0 +1,2 @@
+# Spectral gating, with the library's defaults.
+method: noisereduce

@@ -1,0 +1,2 @@
+# Your own, named by enhance.function=package.module:name.
+method: python

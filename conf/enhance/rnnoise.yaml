@@ -1,0 +1,2 @@
+# Xiph's small recurrent network.
+method: rnnoise

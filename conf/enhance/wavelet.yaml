@@ -1,0 +1,2 @@
+# Wavelet shrinkage, as a classical baseline.
+method: wavelet
