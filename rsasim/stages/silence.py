@@ -16,8 +16,10 @@ from rsasim.edit import crop, faded, overwrite
 from rsasim.errors import ConfigError, ItemError
 from rsasim.files import Json
 from rsasim.keys import Key
+from rsasim.notices import notice
 from rsasim.pipeline import Stage
 from rsasim.settings import choice, flag, number
+from rsasim.speech.disfluencies import FUNCTION_WORDS
 from rsasim.speech.targets import TARGETS, find_targets
 from rsasim.stages.timed import plan_times, with_times, written_words
 from rsasim.text import bare, letters
@@ -83,6 +85,8 @@ class Silence(Stage):
         spans, rate = with_times(clip, times).spans, clip.sample_rate
         words = [index for index, span in enumerate(spans) if span.kind == "word"]
         targets = [words[place] for place in found]
+        if self.fill != "none" and any(letters(spans[index].text) in FUNCTION_WORDS for index in targets):
+            notice('Some silenced words are short ones such as "the", which can often be heard from their neighbours.')
         runs = _runs(sorted({*targets, *_echoes(clip, spans, targets)}))
         main = max(runs, key=lambda run: sum(index in targets for index in run))
         window = None

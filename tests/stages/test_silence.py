@@ -108,3 +108,10 @@ def test_real_words_vanish_and_their_neighbours_stay(data):
     assert " ".join(english_words(clip)).count("lady") == 4
     heard = " ".join(english_words(silenced(clip, "words", words=["lady"])))
     assert ("lady" in heard, "so shady my fair" in heard, heard.endswith("apple gold")) == (False, True, True)
+
+
+def test_silencing_a_function_word_gets_a_notice(caplog):
+    silenced()
+    assert not caplog.text
+    silenced(target="words", words=["or"])
+    assert "heard from their neighbours" in caplog.text
