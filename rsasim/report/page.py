@@ -66,7 +66,7 @@ def _findings(rows: Sequence[Json]) -> list[str]:
             size = f"{counted(row['n'], 'word')} in {counted(row['items'], 'clip')}"
             findings.append(f"On clean speech the word error rate is {percent(row['value'])}% ({size}).")
     if compared := [row for row in rows if row["delta_low"] is not None]:
-        worst = max(compared, key=lambda row: row["delta"])
+        worst = max(compared, key=lambda row: row["value"])
         span = interval(worst["delta_low"], worst["delta_high"], signed=True)
         findings.append(
             f"The hardest condition is {worst['condition']}, at {percent(worst['value'])}%: "

@@ -103,14 +103,14 @@ def _changes(rows: Sequence[Json]) -> Iterator[Plot]:
     rows = [row for row in rows if row["delta"] is not None]
     if not rows:
         return
-    figure = Figure(figsize=(7, 0.9 + 0.26 * len(rows)), layout="constrained")
+    labels = [row["condition"] + f"\nagainst {row['baseline']}" * (row["baseline"] != CLEAN) for row in rows]
+    height = 0.42 if any("\n" in label for label in labels) else 0.26
+    figure = Figure(figsize=(7, 0.9 + height * len(rows)), layout="constrained")
     axis = figure.subplots()
     values, spans = _bars(rows, "delta", "delta_low", "delta_high")
     axis.errorbar(values, range(len(rows)), xerr=spans, fmt="o", color=_COLOURS[0], elinewidth=1, capsize=2)
     axis.axvline(0, color="#555555", linewidth=1)
-    axis.set_yticks(
-        range(len(rows)), [row["condition"] + f" vs {row['baseline']}" * (row["baseline"] != CLEAN) for row in rows]
-    )
+    axis.set_yticks(range(len(rows)), labels)
     axis.set(xlabel="Change from the baseline (points of WER)", ylim=(len(rows) - 0.5, -0.5))
     yield Plot("Each condition against the same clips in its baseline, with 95% intervals.", _svg(figure))
 
