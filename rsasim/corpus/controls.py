@@ -33,14 +33,7 @@ def with_controls(conditions: Sequence[Condition], *, has_audio: bool) -> list[C
     def existing(params: Json, pipeline: Pipeline) -> Condition:
         if not pipeline and CLEAN in made:
             return made[CLEAN]
-        known = [*conditions, *made.values()]
-        alike = (c for c in known if c.pipeline == pipeline and (pipeline or c.name == CLEAN))
-        if found := next(alike, None):
-            return found
-        name, taken = condition_name(params, pipeline), {folded(condition.name) for condition in known}
-        while folded(name) in taken:
-            name += "-control"
-        return Condition(name, pipeline, params)
+        return _found_or_named(params, pipeline, [*conditions, *made.values()])
 
     if has_audio:
         add(existing(blank, Pipeline()))
@@ -58,13 +51,29 @@ def with_controls(conditions: Sequence[Condition], *, has_audio: bool) -> list[C
 
 def with_cue_controls(conditions: Sequence[Condition]) -> list[Condition]:
     """The conditions of a corpus: those given, and the pair of each cue for which a ``control_path`` was named."""
-    cues = [c for c in conditions if isinstance(cue := c.pipeline.get("cue"), Cue) and cue.control_path and cue.path]
-    if not cues:
-        return list(conditions)
-    swept = {condition.name: condition for condition in with_controls(conditions, has_audio=True)}
-    paired = {swept[c.name].baseline for c in cues if c.pipeline["cue"].donor == "benchmark"}  # type: ignore[attr-defined]
-    given = {condition.name for condition in conditions}
-    return [*conditions, *(dataclasses.replace(swept[str(n)], baseline=None) for n in swept if n in paired - given)]
+    listed = list(conditions)
+    for condition in conditions:
+        cue = condition.pipeline.get("cue")
+        if isinstance(cue, Cue) and cue.donor == "benchmark" and cue.control_path:
+            control = _found_or_named(*_with_control_donor(condition, cue), listed)
+            listed += [] if control in listed else [control]
+    return listed
+
+
+def _found_or_named(params: Json, pipeline: Pipeline, known: Sequence[Condition]) -> Condition:
+    """The known condition with a pipeline, or a new one under a name that none of them has."""
+    if found := next((c for c in known if c.pipeline == pipeline and (pipeline or c.name == CLEAN)), None):
+        return found
+    name, taken = condition_name(params, pipeline), {folded(condition.name) for condition in known}
+    while folded(name) in taken:
+        name += "-control"
+    return Condition(name, pipeline, params)
+
+
+def _with_control_donor(condition: Condition, cue: Cue) -> tuple[Json, Pipeline]:
+    changed = {"cue.donor": "control", "cue.path": None}
+    params = {key: changed.get(key, value) for key, value in condition.params.items()}
+    return params, Pipeline(**{**condition.pipeline, "cue": dataclasses.replace(cue, donor="control", path=None)})
 
 
 def _control(condition: Condition, blank: Json, has_audio: bool) -> tuple[Json, Pipeline] | None:
@@ -74,8 +83,7 @@ def _control(condition: Condition, blank: Json, has_audio: bool) -> tuple[Json, 
         raw = {key: blank[key] for key in params if key.partition(".")[0] == "enhance"}
         return params | raw, Pipeline(**stages | {"enhance": None})
     if isinstance(cue, Cue) and cue.donor == "benchmark":
-        changed = {key: "control" if key == "cue.donor" else None for key in params if key in ("cue.donor", "cue.path")}
-        return params | changed, Pipeline(**stages | {"cue": dataclasses.replace(cue, donor="control", path=None)})
+        return _with_control_donor(condition, cue)
     if isinstance(accent, Accent):
         plain = {"voice": accent.default_voice, **stages, "accent": None}
         return params | {key: blank[key] for key in params if key.partition(".")[0] == "accent"}, Pipeline(**plain)

@@ -118,3 +118,8 @@ def test_the_default_control_is_never_in_the_talkers_piper_voice(clip):
     talker = rs.Clip("a", clip.audio, RATE, meta={"speaker": "en_US-ljspeech-medium"})
     donors = {stage.plan(talker, rs.Key(seed))["pieces"][0]["id"] for seed in range(20)}
     assert donors.isdisjoint(f"sentence-{n:02}" for n in (1, 4, 7, 10))
+
+
+def test_a_corpus_pairs_the_control_under_an_enhancer_too(clip, tmp_path):
+    stages = rs.Pipeline(cue=rs.Cue(POOL, control_path=POOL, duration_s=1), enhance=rs.Enhance("wavelet"))
+    assert generate([clip], stages, tmp_path).conditions == ["cue_after-wavelet", "control_after-wavelet"]
