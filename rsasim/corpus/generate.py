@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ from rsasim.corpus.record import assets_of, describe_conditions, new_record, rea
 from rsasim.corpus.store import fill
 from rsasim.corpus.worker import Renderer, Task
 from rsasim.datasets.dataset import Dataset, has_audio, items_of, origin_of, sample
+from rsasim.datasets.listing import repeated
 from rsasim.datasets.memory import as_dataset
 from rsasim.dsp.backend import Backend
 from rsasim.errors import ConfigError
@@ -95,7 +95,8 @@ class Generation:
                 f"{whole.path or 'The dataset'} has text, and no audio was found for it. To speak it, add voice=piper "
                 "or voice=kokoro. If it has audio, say where with columns.audio=NAME or audio_root=FOLDER."
             )
-        self._clashing = _clashing(whole.ids)
+        # Clashes are looked for before the limit, so that an item's file name does not depend on it.
+        self._clashing = repeated(folded(safe_name(id)) for id in whole.ids)
         self._described = describe_conditions(conditions)
         check_apart(self.folder, self.dataset, self._described)
 
@@ -142,12 +143,6 @@ def check_apart(folder: Path, dataset: Dataset, described: Sequence[Json]) -> No
     for path in sorted(speech | assets):
         if Path(path).resolve().is_relative_to(real):
             raise ConfigError(f"The input {path} lies inside out={folder}. Choose another out.")
-
-
-def _clashing(ids: Sequence[str]) -> set[str]:
-    """The file names that ids would share. They are found before the limit, so that no name depends on it."""
-    names = sorted(folded(safe_name(id)) for id in ids)
-    return {name for name, following in itertools.pairwise(names) if name == following}
 
 
 def _tasks(dataset: Dataset, clashing: set[str]) -> Iterator[Task]:

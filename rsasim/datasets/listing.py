@@ -69,10 +69,10 @@ class Listing:
 
     def _tell_apart(self, unnamed: bytearray) -> None:
         """Lengthen the ids that were made of file names, where they collide."""
-        repeated = _repeated(self.ids)
+        colliding = repeated(self.ids)
         groups: dict[str, dict[int, PurePath]] = collections.defaultdict(dict)
         for index, id in enumerate(self.ids):
-            if unnamed[index] and id in repeated:
+            if unnamed[index] and id in colliding:
                 groups[id][index] = PurePath(self[index].name)
         for group in groups.values():
             for index, name in zip(group, _told_apart(list(group.values())), strict=True):
@@ -100,15 +100,16 @@ class Choice:
 
 def check_distinct(ids: Iterable[str], source: str) -> None:
     """Refuse ids that occur twice: an id keys an item's random draws and names its files."""
-    if repeated := sorted(_repeated(ids)):
-        shown = ", ".join(repeated[:5]) + (", ..." if len(repeated) > 5 else "")
+    if twice := sorted(repeated(ids)):
+        shown = ", ".join(twice[:5]) + (", ..." if len(twice) > 5 else "")
         raise ConfigError(
-            f"{source} has {counted(len(repeated), 'duplicate id')}: {shown}. Give each item its own id, "
+            f"{source} has {counted(len(twice), 'duplicate id')}: {shown}. Give each item its own id, "
             "or choose another column with columns.id=NAME, the files' names with columns.id=none, or one split."
         )
 
 
-def _repeated(ids: Iterable[str]) -> set[str]:
+def repeated(ids: Iterable[str]) -> set[str]:
+    """The names that occur more than once."""
     return {id for id, following in itertools.pairwise(sorted(ids)) if id == following}
 
 
