@@ -6,6 +6,7 @@ defaults:
   - cue: none
   - scene: none
   - space: null  # the scene's own, unless one is chosen
+  - channel: none
   - enhance: none
   - model: whisper-tiny
   - task: asr
@@ -34,6 +35,7 @@ workers: null  # one per available core
 sample_rate: 16000
 format: flac
 stems: false
+signal_metrics: null  # none for generate; si_sdr, stoi and level_change for a sweep
 backend: auto
 device: cpu
 on_error: skip

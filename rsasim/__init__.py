@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from rsasim.pipeline import Pipeline, Stage
     from rsasim.runs import Run, sweep
     from rsasim.stages.accent import Accent
+    from rsasim.stages.channel import Channel
     from rsasim.stages.cue import Cue
     from rsasim.stages.disfluency import Disfluency
     from rsasim.stages.enhance import Enhance
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Accent",
+    "Channel",
     "Clip",
     "Condition",
     "ConfigError",
@@ -100,6 +102,7 @@ _MODULES = {
     "pipeline": ["Pipeline", "Stage"],
     "runs": ["Run", "sweep"],
     "stages.accent": ["Accent"],
+    "stages.channel": ["Channel"],
     "stages.cue": ["Cue"],
     "stages.disfluency": ["Disfluency"],
     "stages.prosody": ["Prosody"],

@@ -17,6 +17,7 @@ from rsasim.settings import integer
 from rsasim.workspace import Workspace
 
 STAGE_ORDER = ("voice", "accent", "prosody", "disfluency", "silence", "cue", "scene", "mix", "channel", "enhance")
+AFTER_MICROPHONE = STAGE_ORDER[-2:]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -158,4 +159,8 @@ def _apply(clip: Clip, name: str, stage: Stage, workspace: Workspace, source: Ke
             result, measured = stage.render(clip, plan)
     except ItemError as error:
         raise ItemError(f"{name}: {error}") from error
-    return dataclasses.replace(result, history=(*clip.history, Step(name, stage.renderer, plan, plain(measured))))
+    # What such a stage was given stays as the stem that its result is measured against.
+    is_comparable = name in AFTER_MICROPHONE and len(result.audio) == len(clip.audio)
+    stems = {"speech": clip.audio, **result.stems} if is_comparable else result.stems
+    step = Step(name, stage.renderer, plan, plain(measured))
+    return dataclasses.replace(result, stems=stems, history=(*clip.history, step))

@@ -18,12 +18,12 @@ from rsasim.audio import Audio
 from rsasim.decoding import audio_duration_s, read_audio
 from rsasim.dsp.decay import measure_rt60_s
 from rsasim.dsp.levels import frame_sums
-from rsasim.errors import ItemError
+from rsasim.errors import ConfigError, ItemError
 from rsasim.files import Json
 from rsasim.keys import Key
 from rsasim.library import Library
 from rsasim.notices import notice
-from rsasim.settings import PathLike
+from rsasim.settings import PathLike, drawn
 
 _CACHE_BYTES = 64 << 20
 _LONGEST_S = 30.0
@@ -47,20 +47,32 @@ class Measured(Space):
 
     The talker gets one at random. Noise sources get others from the same room: those in its folder, named like it
     if any are, whose reverberation time is within 25% of its own. Where there are none, they share the talker's.
+
+    Attributes:
+        within_rt60_s: A range. Only responses whose reverberation time lies in it are used for the talker.
     """
 
     kind: ClassVar[str] = "measured"
     path: PathLike
+    within_rt60_s: tuple[float, float] | None = field(default=None, kw_only=True)
     _library: Library = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "_library", Library.open("space.path", self.path))
         object.__setattr__(self, "path", self._library.path)
+        if self.within_rt60_s is not None:
+            within = drawn("space.within_rt60_s", self.within_rt60_s, 0, _LONGEST_S)
+            if not isinstance(within, tuple):
+                raise ConfigError(f"space.within_rt60_s is a range, such as [0.4,0.8], not {within:g}.")
+            object.__setattr__(self, "within_rt60_s", within)
 
     def plan(self, key: Key, sample_rate: int) -> Json:
-        for talker, _ in self._usable(self._library.ids, key / "talker", sample_rate):
-            return {"kind": self.kind, "talker": talker}
-        raise ItemError(f"no file tried in {self.path} is a usable impulse response")
+        ids, within = self._library.ids, self.within_rt60_s
+        for talker, rt60_s in self._usable(ids, key / "talker", sample_rate, len(ids) if within else _MOST_TRIED):
+            if within is None or (rt60_s is not None and within[0] <= rt60_s <= within[1]):
+                return {"kind": self.kind, "talker": talker}
+        wanted = f" with an RT60 from {within[0]:g} to {within[1]:g} s" if within else ""
+        raise ItemError(f"no file tried in {self.path} is a usable impulse response{wanted}")
 
     def place_sources(self, plan: Json, count: int, key: Key, sample_rate: int) -> list[Json]:
         talker = plan["talker"]
@@ -80,10 +92,14 @@ class Measured(Space):
         return self._load(plan["talker"], sample_rate).lead
 
     def describe(self) -> Json:
-        return {"kind": self.kind, "path": str(self.path), "digest": self._library.set_digest(self._library.ids)}
+        digest = self._library.set_digest(self._library.ids)
+        within = {"within_rt60_s": self.within_rt60_s} if self.within_rt60_s else {}
+        return {"kind": self.kind, "path": str(self.path), "digest": digest, **within}
 
-    def _usable(self, ids: Sequence[str], key: Key, sample_rate: int) -> Iterator[tuple[Json, float | None]]:
-        for index in key.rng().permutation(len(ids))[:_MOST_TRIED]:
+    def _usable(
+        self, ids: Sequence[str], key: Key, sample_rate: int, most: int = _MOST_TRIED
+    ) -> Iterator[tuple[Json, float | None]]:
+        for index in key.rng().permutation(len(ids))[:most]:
             try:
                 spot = {"id": ids[index], "digest": self._library.digest(ids[index])}
                 rt60_s = self._load(spot, sample_rate).rt60_s

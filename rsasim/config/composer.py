@@ -22,6 +22,7 @@ from rsasim.resources import CONF
 from rsasim.settings import existing_path
 from rsasim.speech.accents import PROFILES
 from rsasim.stages.build import GROUP_STAGES
+from rsasim.stages.channel import links_of
 
 GROUPS = (*GROUP_STAGES, "scene", "space", "model", "task")
 
@@ -60,6 +61,10 @@ class Composer:
             own = self.options("accent").get(accent)
             profile = accent if own is None or own.parent == PROFILES else str(own)
             return config | {"accent": {} if accent == "none" else {"profile": profile}}
+        chain = choices.get("channel")
+        if chain is not None and chain not in self.options("channel"):
+            config = self.compose({group: name for group, name in choices.items() if group != "channel"})
+            return config | {"channel": self._chained(str(chain))}
         key = tuple(sorted((group, str(name)) for group, name in choices.items()))
         if key not in self._composed:
             for group, name in key:
@@ -74,6 +79,18 @@ class Composer:
                 config["space"] = default if isinstance(default, dict) else self.compose({"space": default})["space"]
             self._composed[key] = config
         return copy.deepcopy(self._composed[key])
+
+    def _chained(self, chain: str) -> Json:
+        """The settings of channels joined by ``+``. Each is a file's name, or an effect with its value."""
+        settings: Json = {}
+        effects: list[str] = []
+        for link in map(str.strip, chain.split("+")):
+            if ":" not in link and (link == "none" or link not in self.options("channel")):
+                known = self.options("channel").keys() - {"none"}
+                raise ConfigError(f"channel={link} is not known. {suggest(link, sorted(known))}")
+            settings |= {"effects": link} if ":" in link else self.compose({"channel": link})["channel"]
+            effects += links_of(settings.pop("effects", None))
+        return {"effects": effects, **settings}
 
     def hydra_config(self, overrides: Sequence[str], with_hydra: bool = True) -> DictConfig:
         """What Hydra itself makes of overrides."""

@@ -11,7 +11,8 @@ from typing import Any
 from rsasim.config.composer import GROUPS, Composer, resolved
 from rsasim.config.overrides import Block, Setting
 from rsasim.config.recipes import read_recipe
-from rsasim.corpus.conditions import Condition, check_count, name_conditions
+from rsasim.config.series import chosen_series, in_severities, with_inputs
+from rsasim.corpus.conditions import SERIES_KEYS, Condition, check_count, name_conditions
 from rsasim.corpus.options import Options
 from rsasim.datasets.reading import ROLES, Reading
 from rsasim.errors import ConfigError, suggest
@@ -19,10 +20,11 @@ from rsasim.evaluation.transcription import Transcription
 from rsasim.files import Json, json_line
 from rsasim.models.build import build_model, model_settings
 from rsasim.models.model import Model
+from rsasim.notices import notice
 from rsasim.pipeline import Pipeline, Stage
 from rsasim.settings import choice
 from rsasim.sounds.bank import NoiseBank
-from rsasim.stages.build import GROUP_STAGES, build_space, keys_of, quiet_scene
+from rsasim.stages.build import GROUP_STAGES, build_space, keys_of, quiet_scene, unused_settings
 from rsasim.stages.mix import Mix
 from rsasim.stages.presets import construct, setting_names
 from rsasim.stages.scene import SPACES, Scene
@@ -36,13 +38,14 @@ _SPACE_KEYS = {kind: [f"space.{name}" for name in setting_names(space)] for kind
 _GROUP_KEYS = {group: keys_of(group) for group in GROUP_STAGES}
 # What a key of such a stage asks for, where its group is not chosen.
 _IMPLIED = {"voice": "piper", "prosody": "custom", "disfluency": "custom", "cue": "after"}
-_ENHANCER_OF = {"function": "python", "library": "rnnoise"}
+_EXAMPLES = {**_IMPLIED, "accent": "german", "silence": "number", "channel": "telephone", "enhance": "rnnoise"}
 _CONDITION_KEYS = (
     *_GROUP_KEYS,
     *itertools.chain(*_GROUP_KEYS.values()),
     "scene",
     "space",
     "scene.tail_s",
+    *SERIES_KEYS,
     *_NOISE_KEYS,
     *itertools.chain(*_SPACE_KEYS.values()),
 )
@@ -74,11 +77,22 @@ def with_recipe(overrides: Block, composer: Composer) -> list[Block]:
     overrides = dict(overrides)
     recipes = [name for name in overrides.pop("recipe", Setting(())).values if name not in (None, "none")]
     blocks = [block for name in recipes for block in read_recipe(name, composer.folders)] or [{}]
+    for key in overrides.keys() & SERIES_KEYS[1:]:
+        raise ConfigError(f"{key} is not a setting. To run a part of a recipe, name it with series=NAME.")
+    inputs = {key: overrides.pop(key) for key in list(overrides) if key.startswith("recipe.")}
+    blocks = with_inputs(chosen_series(blocks, overrides.pop("series", None)), inputs)
+    return [_overridden(block, overrides) for block in in_severities(blocks)]
+
+
+def _overridden(block: Block, overrides: Block) -> Block:
+    if "series" in block:
+        # Such a series would no longer be what its name says.
+        own = [key for key in overrides if key in block and key in _CONDITION_KEYS]
+        for key in own:
+            notice(f"{key} does not reach the series {block['series'].values[0]}, which sets it itself.")
+        overrides = {key: setting for key, setting in overrides.items() if key not in own}
     # An axis that the command line narrows to one value stays an axis, so that its conditions keep their names.
-    return [
-        block | {k: Setting(s.values, s.is_axis or (k in block and block[k].is_axis)) for k, s in overrides.items()}
-        for block in blocks
-    ]
+    return block | {k: Setting(s.values, s.is_axis or (k in block and block[k].is_axis)) for k, s in overrides.items()}
 
 
 def build_experiment(blocks: Sequence[Block], composer: Composer, *, with_models: bool) -> Experiment:
@@ -125,7 +139,15 @@ def _distinct(blocks: Sequence[Block], key: str) -> list[Any]:
 def _axes(blocks: Sequence[Block], keys: Sequence[str]) -> list[str]:
     """The keys that tell conditions apart: the axes, and settings in which a recipe's blocks differ."""
     given = dict.fromkeys(key for block in blocks for key in block if key in keys)
-    return [key for key in given if any(b.get(key) != blocks[0].get(key) or b[key].is_axis for b in blocks)]
+    # A series has its own name for the settings that make it.
+    compared = [block for block in blocks if "series" not in block]
+    return [
+        key
+        for key in given
+        if key in SERIES_KEYS
+        or any(key in block and block[key].is_axis for block in blocks)
+        or any(block.get(key) != compared[0].get(key) for block in compared)
+    ]
 
 
 def _expand(
@@ -148,6 +170,8 @@ def _expand(
 
 
 def _param(key: str, chosen: Json, config: Json) -> Any:
+    if key in SERIES_KEYS:
+        return chosen.get(key)
     if key in GROUPS:
         return chosen.get(key) or _implied(chosen).get(key) or config[key].get("kind", "none")
     group, _, name = key.rpartition(".")
@@ -161,19 +185,17 @@ def _configure(composer: Composer, chosen: Json) -> tuple[Json, set[str]]:
     )
     for key in config.keys() - {*RUN_KEYS, *GROUPS, "noise", "mix", "columns"}:
         raise ConfigError(f"A config file sets {key}, which is not a setting. {suggest(key, RUN_KEYS)}")
-    applying = {*RUN_KEYS, *GROUPS, *_SPACE_KEYS.get(config["space"].get("kind"), ())}
+    applying = {*RUN_KEYS, *GROUPS, *SERIES_KEYS, *_SPACE_KEYS.get(config["space"].get("kind"), ())}
     applying.update(f"model.{name}" for name in model_settings(config["model"].get("kind")))
-    applying.update(key for group, keys in _GROUP_KEYS.items() if config[group] for key in keys)
-    applying -= {f"enhance.{key}" for key, method in _ENHANCER_OF.items() if config["enhance"].get("method") != method}
-    if config["silence"].get("target") != "words":
-        applying.discard("silence.words")
-    if chosen.get("silence.fill", config["silence"].get("fill")) not in ("attenuate", "noise"):
-        applying.discard("silence.attenuation_db")
+    for group in (group for group in _GROUP_KEYS if config[group]):
+        own = {key.partition(".")[2]: chosen[key] for key in _GROUP_KEYS[group] if key in chosen}
+        unused = unused_settings(group, config[group] | own)
+        applying.update(key for key in _GROUP_KEYS[group] if key.partition(".")[2] not in unused)
     if (chosen.get("scene") or "none") != "none":
         applying.update(_NOISE_KEYS, ["scene.tail_s"])
     elif config["space"].get("kind") != "none":
         applying.add("scene.tail_s")
-    for key in (chosen.keys() & applying).difference(GROUPS):
+    for key in (chosen.keys() & applying).difference(GROUPS, SERIES_KEYS):
         group, _, name = key.rpartition(".")
         (config[group] if group else config)[name] = chosen[key]
     return resolved(config), applying
@@ -188,16 +210,10 @@ def _implied(chosen: Json) -> dict[str, str]:
 
 
 def _needs(key: str) -> str:
-    if key == "silence.attenuation_db":
-        return "no condition attenuates. Add silence.fill=attenuate or silence.fill=noise."
-    if (group := key.partition(".")[0]) in GROUP_STAGES:
-        enhancer = _ENHANCER_OF.get(key.partition(".")[2], "rnnoise")
-        example = (
-            "words"
-            if key == "silence.words"
-            else {**_IMPLIED, "accent": "german", "silence": "number", "enhance": enhancer}[group]
-        )
-        return f"no condition has such a stage. Add one, such as {group}={example}."
+    group, _, name = key.partition(".")
+    if group in GROUP_STAGES:
+        example = unused_settings(group, {}).get(name, f"{group}={_EXAMPLES[group]}")
+        return f"no condition has a stage that uses it. Add one, such as {example}."
     if kinds := [f"space={kind}" for kind, keys in _SPACE_KEYS.items() if key in keys]:
         return f"no condition is in such a space. Add {' or '.join(kinds)}."
     if key.startswith("model."):

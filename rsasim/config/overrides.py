@@ -38,6 +38,8 @@ TEXT_KEYS |= {
     "split",
     "voice",
     "voice.name",
+    "channel",
+    "series",
     "enhance",
     "enhance.function",
     "prosody",
@@ -51,6 +53,20 @@ TEXT_KEYS |= {
     "model.function",
     "model.language",
 }
+
+
+LIST_KEYS = frozenset({"silence.words", "signal_metrics"})
+"""The keys that take a list of words."""
+
+
+def is_path(key: str) -> bool:
+    """Whether a key's value may be a path, which is then taken as it is typed."""
+    return key in PATH_KEYS or key.startswith("recipe.")
+
+
+def is_text(key: str) -> bool:
+    """Whether a key's value is text, however much it looks like a number."""
+    return key in TEXT_KEYS or is_path(key)
 
 
 class Setting(NamedTuple):
@@ -81,11 +97,11 @@ def parse_setting(key: str, text: str) -> Iterator[tuple[str, Setting]]:
     if not text.strip():
         raise ConfigError(f"{key}= has no value. Give one, or leave it out.")
     values: tuple[Any, ...]
-    if key in TEXT_KEYS:
+    if is_text(key):
         values = _texts(key, text)
         yield key, Setting(values, len(values) > 1)
         return
-    if key == "silence.words":
+    if key in LIST_KEYS:
         # Hydra would make a number of 007 and refuse $13.60. Without brackets, commas still separate words.
         lists = re.findall(r"\[([^\]]*)\]", text) or [text]
         values = tuple(
@@ -115,7 +131,7 @@ def parse_setting(key: str, text: str) -> Iterator[tuple[str, Setting]]:
 
 def literal(key: str, text: str) -> str | None:
     """One value of a text key. ``${...}`` is left for OmegaConf to fill in, unless there is such a file."""
-    if key in PATH_KEYS and os.path.lexists(text):
+    if is_path(key) and os.path.lexists(text):
         return re.sub(r"(\\*)\$\{", r"\1\1\\${", text)
     if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
         return literal(key, text[1:-1])
@@ -123,10 +139,10 @@ def literal(key: str, text: str) -> str | None:
 
 
 def _texts(key: str, text: str) -> tuple[str | None, ...]:
-    whole = key == "out" or (key in PATH_KEYS and os.path.lexists(os.path.expanduser(text)))  # noqa: PTH111
+    whole = key == "out" or (is_path(key) and os.path.lexists(os.path.expanduser(text)))  # noqa: PTH111
     if not whole and (listed := re.fullmatch(r"choice\((.+)\)", text)):
         text = listed[1]
-    if key not in PATH_KEYS and text.startswith("["):
+    if not is_path(key) and text.startswith("["):
         raise ConfigError(f"{key}={text} is a list. For an axis, leave out the brackets: {key}={text.strip('[]')}")
     parts = [text] if whole else re.findall(r"""(?:'[^']*'|"[^"]*"|\$\{[^}]*\}|[^,])+""", text)
     if not parts:

@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from rsasim.config.overrides import TEXT_KEYS, Block, Setting, literal, parse_setting
+from rsasim.config.overrides import LIST_KEYS, Block, Setting, is_text, literal, parse_setting
 from rsasim.errors import ConfigError, suggest
 from rsasim.files import read_text
 
@@ -64,7 +64,7 @@ def _blocks(node: yaml.Node) -> Iterator[Block]:
     grids = _listed(entries.pop("axes")) if "axes" in entries else []
     settings: Block = {}
     for key, value in entries.items():
-        if isinstance(value, yaml.ScalarNode) and key not in TEXT_KEYS and key not in _FLAGS and value.value:
+        if isinstance(value, yaml.ScalarNode) and not is_text(key) and key not in _FLAGS and value.value:
             settings.update(parse_setting(key, value.value))
         else:
             settings[key] = Setting((_value(key, value),))
@@ -97,7 +97,7 @@ def _axis(key: str, node: yaml.Node) -> Setting:
 
 def _value(key: str, node: yaml.Node) -> Any:
     if isinstance(node, yaml.SequenceNode):
-        if key in TEXT_KEYS:
+        if is_text(key):
             raise ConfigError(f"{key} on line {node.start_mark.line + 1} is a list. Put it under axes: to sweep it.")
         return [_value(key, part) for part in node.value]
     if not isinstance(node, yaml.ScalarNode):
@@ -106,9 +106,9 @@ def _value(key: str, node: yaml.Node) -> Any:
         raise ConfigError(f"{key} on line {node.start_mark.line + 1} has no value. Give one, or leave it out.")
     if node.tag.endswith(":null"):
         return None
-    if key == "silence.words":
+    if key in LIST_KEYS:
         return node.value
-    if key in TEXT_KEYS:
+    if is_text(key):
         return literal(key, node.value)
     if key in _FLAGS and node.tag.endswith(":bool"):
         return node.value.lower() in ("true", "yes", "on")

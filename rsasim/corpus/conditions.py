@@ -12,13 +12,16 @@ from typing import Any, TypeAlias, cast
 
 from rsasim.errors import ConfigError
 from rsasim.files import Json, folded, json_digest, plain, safe_name
-from rsasim.pipeline import Pipeline
-from rsasim.stages.build import GROUP_STAGES, SPEECH_STAGES
+from rsasim.pipeline import AFTER_MICROPHONE, Pipeline
+from rsasim.stages.build import GROUP_STAGES
 
 CLEAN = "clean"
+SERIES_KEYS = ("series", "severity", "setting")
+"""The params of a condition in a recipe's series: its name, the place in it, and what that place sets."""
 MAX_CONDITIONS = 10_000
 _MAX_NAME_BYTES = 80
 _MAX_PART_BYTES = 32
+_IN_LABELS = ("cue.donor", "enhance.function")
 _PREFIXES = {"scene.k": "k", "mix.snr_db": "snr", "space.rt60_s": "rt", "space.distance_m": "d", "space.size_m": "size"}
 
 
@@ -94,27 +97,31 @@ def name_conditions(points: Iterable[tuple[Json, Pipeline]]) -> list[Condition]:
 
 
 def condition_name(params: Json, pipeline: Pipeline) -> str:
-    """A name from the speech stages, the scene and the axis values."""
+    """A name from the stages' labels and the axis values.
+
+    The channel and then the enhancer come last, each with its own settings, so that a name begins with that of the
+    audio before them.
+    """
     if not pipeline:
         return CLEAN
-    labels = {slot: getattr(stage, "label", None) for slot, stage in pipeline.items() if slot in SPEECH_STAGES}
+    labels = {slot: getattr(stage, "label", None) for slot, stage in pipeline.items() if slot in GROUP_STAGES}
     labels |= {"scene": getattr(pipeline["scene"], "name", "scene")} if "scene" in pipeline else {}
-    last = getattr(pipeline.get("enhance"), "label", None)
-    parts = [str(label) for label in labels.values() if label] or ([] if last else ["-".join(pipeline)])
-    # The enhancer and its settings come last, so that each name begins with that of its raw audio.
-    ordered = sorted(params.items(), key=lambda pair: pair[0].startswith("enhance"))
-    for key, value in ordered:
-        if last and key.startswith("enhance") and last not in parts:
-            parts.append(last)
-        is_told = (
-            labels.get(key)
-            or key in ("cue.donor", "enhance.function")
-            or (last and key == "enhance")
-            or (key in ("scene", *GROUP_STAGES) and value == "none")
-        )
-        if value is not None and not is_told and (part := name_part(key, plain(value))) not in parts:
-            parts.append(part)
-    parts += [last] if last and last not in parts else []
+    if params.get("series"):
+        parts = [params["series"], str(params["severity"])]
+        labels = {slot: label for slot, label in labels.items() if params.get(slot) or slot == "enhance"}
+    else:
+        parts = [] if any(labels.values()) else ["-".join(pipeline)]
+
+    def place(key: str) -> str | None:
+        return group if (group := key.partition(".")[0]) in AFTER_MICROPHONE else None
+
+    for section in (None, *AFTER_MICROPHONE):
+        parts += [str(label) for slot, label in labels.items() if label and place(slot) == section]
+        for key, value in params.items():
+            is_told = labels.get(key) or key in (*SERIES_KEYS, *_IN_LABELS)
+            is_absent = value is None or (key in ("scene", *GROUP_STAGES) and value == "none")
+            if place(key) == section and not (is_told or is_absent):
+                parts += [] if (part := name_part(key, plain(value))) in parts else [part]
     return safe_name("-".join(parts), max_bytes=_MAX_NAME_BYTES)
 
 
@@ -127,7 +134,9 @@ def name_part(key: str, value: Any) -> str:
     elif isinstance(value, list) and all(isinstance(part, str) for part in value):
         words = "+".join(value)
     else:
-        words = _PREFIXES.get(key, re.sub(r"_(s|m|db|hz|semitones)$", "", key.rpartition(".")[2])) + _numbers(value)
+        words = _PREFIXES.get(key, re.sub(r"_(s|m|db|hz|kbps|semitones)$", "", key.rpartition(".")[2])) + _numbers(
+            value
+        )
     return safe_name(words, max_bytes=_MAX_PART_BYTES)
 
 

@@ -34,6 +34,7 @@ def generate(
     sample_rate: int | None = None,
     format: str = "flac",
     stems: bool = False,
+    signal_metrics: Sequence[str] | None = None,
     backend: str = "auto",
     device: str = "cpu",
     on_error: str = "skip",
@@ -52,6 +53,7 @@ def generate(
         sample_rate: The rate of the output; by default that of the clips.
         format: ``flac`` or ``wav`` (16-bit), or ``float`` (32-bit WAV).
         stems: Also write the speech and the noise as heard, and the talker's impulse response.
+        signal_metrics: Any of ``si_sdr``, ``stoi``, ``level_change`` and ``dnsmos``, to add to ``measured``.
         backend: ``numpy``, ``torch``, or ``auto``: the one that ``out`` was made with, else torch if it is installed.
         device: Where torch computes.
         on_error: ``skip`` lists a bad item in ``skipped.jsonl`` and goes on; ``fail`` raises its `ItemError`.
@@ -69,6 +71,7 @@ def generate(
         sample_rate=sample_rate,
         format=format,
         stems=stems,
+        signal_metrics=signal_metrics,
         backend=backend,
         device=device,
         on_error=on_error,
@@ -118,7 +121,10 @@ class Generation:
         config |= {"format": options.format, "stems": options.stems}
         record = new_record(config, self._described, self.backend, options.command)
         conditions = {condition.name: condition for condition in self.conditions}
-        renderer = Renderer(self.folder, conditions, options.seed, rate, options.format, options.stems, self.backend)
+        metrics = options.signal_metrics or ()
+        renderer = Renderer(
+            self.folder, conditions, options.seed, rate, options.format, options.stems, self.backend, metrics
+        )
         return fill(renderer, record, _tasks(self.dataset, self._clashing), set(self.dataset.ids), options)
 
 

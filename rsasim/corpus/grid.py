@@ -13,7 +13,7 @@ from rsasim.corpus.conditions import MAX_CONDITIONS, Condition, check_count, nam
 from rsasim.errors import ConfigError, suggest
 from rsasim.files import Json
 from rsasim.pipeline import STAGE_ORDER, Pipeline, Stage
-from rsasim.stages.build import CHOSEN_BY_GROUP, GROUP_STAGES, quiet_scene
+from rsasim.stages.build import CHOSEN_BY_GROUP, GROUP_STAGES, quiet_scene, unused_settings
 from rsasim.stages.mix import Mix
 from rsasim.stages.presets import construct, preset_names, preset_settings, setting_names
 from rsasim.stages.scene import Scene, as_space
@@ -24,7 +24,7 @@ def grid(pipeline: Pipeline, axes: Mapping[str, Iterable[Any]]) -> list[Conditio
 
     The keys are those of the command line. A key applies to the conditions that have it, and is refused if none
     does. A preset's name on the ``scene`` axis brings its classes, and its space unless the pipeline's was chosen.
-    The pipeline's ``k``, ``noise`` and ``tail_s`` stay. Names serve on the axes of the speech stages too.
+    The pipeline's ``k``, ``noise`` and ``tail_s`` stay. Names serve on the other stages' axes too.
 
     Example:
         ``grid(pipeline, {"scene": ["classroom", "weather"], "scene.k": range(5), "mix.snr_db": [0, (5, 15)]})``
@@ -68,9 +68,11 @@ def _vary(pipeline: Pipeline, kept: Json, chosen: Json) -> tuple[Pipeline, set[s
     keys = {*STAGE_ORDER, "space"}
 
     def changed(group: str, target: Any, **more: Any) -> Any:
-        names = [
-            name for name in setting_names(target) if (group, name) not in (("scene", "space"), ("scene", "noise"))
-        ]
+        own = {key.removeprefix(f"{group}."): value for key, value in chosen.items() if key.startswith(f"{group}.")}
+        is_built_in = isinstance(target, GROUP_STAGES.get(group, ()))
+        unused = unused_settings(group, vars(target) | own) if is_built_in else {}
+        names = [name for name in setting_names(target) if name not in unused]
+        names = [name for name in names if (group, name) not in (("scene", "space"), ("scene", "noise"))]
         keys.update(f"{group}.{name}" for name in names)
         changes = {name: chosen[f"{group}.{name}"] for name in names if f"{group}.{name}" in chosen} | more
         return dataclasses.replace(target, **changes) if changes else target
@@ -94,14 +96,14 @@ def _vary(pipeline: Pipeline, kept: Json, chosen: Json) -> tuple[Pipeline, set[s
 
 
 def _named(group: str, name: str, base: Stage | None, chosen: Json) -> Stage:
-    """The speech stage that a name on an axis stands for, with the pipeline's settings where the name leaves them."""
+    """The stage that a name on an axis stands for, with the pipeline's settings where the name leaves them."""
     kind, named = GROUP_STAGES[group], CHOSEN_BY_GROUP[group]
     is_preset = named == "name"
     kept = {key: getattr(base, key) for key in setting_names(kind)} if isinstance(base, kind) and not is_preset else {}
     given = {key: chosen[f"{group}.{key}"] for key in setting_names(kind) if f"{group}.{key}" in chosen}
-    if group == "silence" and name != "words":
-        given["words"] = ()
-    return construct(kind, group, kept | (preset_settings(group, name) if is_preset else {named: name}) | given)
+    settings = kept | (preset_settings(group, name) if is_preset else {named: name}) | given
+    unused = unused_settings(group, settings)
+    return construct(kind, group, {key: value for key, value in settings.items() if key not in unused})
 
 
 def _kept(base: Stage | None) -> Json:

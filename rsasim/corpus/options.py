@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rsasim.audio import FORMATS
+from rsasim.corpus.signal import checked_metrics
 from rsasim.settings import choice, flag, integer
 
 
@@ -22,6 +24,7 @@ class Options:
     sample_rate: int | None = None
     format: str = "flac"
     stems: bool = False
+    signal_metrics: Sequence[str] | None = None
     backend: str = "auto"
     device: str = "cpu"
     on_error: str = "skip"
@@ -34,6 +37,8 @@ class Options:
         if self.workers is not None:
             integer("workers", self.workers, 1, 1024)
         choice("format", self.format, list(FORMATS))
+        if self.signal_metrics is not None:
+            object.__setattr__(self, "signal_metrics", checked_metrics(self.signal_metrics))
         choice("backend", self.backend, ("auto", "numpy", "torch"))
         choice("on_error", self.on_error, ("skip", "fail"))
         for name in ("stems", "overwrite", "progress"):

@@ -136,6 +136,8 @@ def _changes(key: str, old: Any, new: Any) -> Iterator[str]:
         # Assets are the same if their contents are, wherever the folder has been moved to.
         if old["digest"] != new["digest"]:
             yield f"the files that {shown} takes from {new.get('path', 'the bundled speech')} have changed"
+        for name in sorted({*old, *new} - {"digest", "path"}):
+            yield from _changes(f"{key}.{name}", old.get(name), new.get(name))
     else:
         for name in {**old, **new}:
             yield from _changes(f"{key}.{name}".lstrip("."), old.get(name), new.get(name))

@@ -13,6 +13,7 @@ from rsasim.corpus.folder import Corpus, RowsBySource, claimed, inside, output_p
 from rsasim.corpus.generate import backend_for, check_apart, describe_data
 from rsasim.corpus.options import Options
 from rsasim.corpus.record import assets_of, new_record
+from rsasim.corpus.signal import checked_metrics, metrics_in
 from rsasim.corpus.store import fill
 from rsasim.corpus.worker import Renderer, Task
 from rsasim.datasets.dataset import Dataset, items_of
@@ -115,8 +116,9 @@ def replay(
 
     chosen = backend_for(original.path, options)
     record = new_record(config | describe_data(dataset), described, chosen, stored.get("command"))
+    metrics = checked_metrics(metrics_in(next(iter(original))))
     renderer = Renderer(
-        folder, conditions, config["seed"], config["sample_rate"], options.format, options.stems, chosen
+        folder, conditions, config["seed"], config["sample_rate"], options.format, options.stems, chosen, metrics
     )
     skips = original.skipped
     with claimed(folder):

@@ -32,7 +32,7 @@ def write_clip(
     folder: Path, clip: Clip, condition: Condition, name: str, source_digest: str, *, format: str, stems: bool
 ) -> Json:
     """Write a clip's files under a file name without a suffix, and return its row."""
-    clip, measured = _within_full_scale(clip)
+    clip, measured = within_full_scale(clip)
     rate = clip.sample_rate
     parts: dict[str, Any] = {"speech": clip.audio, **{key: clip.stems[key] for key in _STEMS if key in clip.stems}}
     if format != "float":
@@ -79,7 +79,7 @@ def write_clip(
     }
 
 
-def _within_full_scale(clip: Clip) -> tuple[Clip, Json]:
+def within_full_scale(clip: Clip) -> tuple[Clip, Json]:
     """Scale down audio that no `Mix` has had the last word on: resampling alone can overshoot."""
     measured = {**dict.fromkeys(_ALWAYS_MEASURED), "gain_db": 0.0, **clip.measured}
     if clip.audio.min() >= -1 and clip.audio.max() <= 1 - 1 / PCM_SCALE:

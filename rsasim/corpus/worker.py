@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from rsasim.clip import Clip
 from rsasim.corpus.conditions import Condition
 from rsasim.corpus.folder import files_of, inside
 from rsasim.corpus.rows import write_clip
+from rsasim.corpus.signal import lacks_metrics, with_metrics
 from rsasim.datasets.items import Item
 from rsasim.dsp.backend import Backend
 from rsasim.errors import ItemError
@@ -63,6 +64,7 @@ class Renderer:
     format: str
     stems: bool
     backend: Backend
+    signal_metrics: Sequence[str] = ()
 
     def __call__(self, task: Task) -> Outcome:
         wanted = list(self.conditions if task.recorded is None else task.recorded)
@@ -77,7 +79,10 @@ class Renderer:
                 done = kept | {name: _skip(task, name, error) for name in wanted if name not in kept}
             else:
                 kept = self._reusable(task, digest)
-                done = kept | self._make(task, digest, [name for name in wanted if name not in kept])
+                missing = [
+                    name for name in wanted if name not in kept or lacks_metrics(kept[name], self.signal_metrics)
+                ]
+                done = kept | self._make(task, digest, missing, kept)
         replaced = [row for name, row in task.stored.items() if name not in kept]
         return Outcome(list(done.values()), len(kept), replaced, list(dict.fromkeys(notices)))
 
@@ -98,14 +103,18 @@ class Renderer:
         intact = {name: row for name, row in task.stored.items() if is_intact(name, row)}
         return {name: {**row, "params": self.conditions[name].params} for name, row in intact.items()}
 
-    def _make(self, task: Task, digest: str, names: list[str]) -> dict[str, Json]:
+    def _make(self, task: Task, digest: str, names: list[str], kept: Mapping[str, Json]) -> dict[str, Json]:
+        """New entries. A clip that is kept is rendered only for the stem that its file is measured against."""
         entries = {}
         try:
             for name, result in self._render(task, digest, names):
-                entries[name] = self._entry(task, name, result, digest)
+                entry = kept.get(name) or self._entry(task, name, result, digest)
+                if isinstance(result, Clip) and "reason" not in entry:
+                    entry = with_metrics(self.folder, entry, result, self.signal_metrics)
+                entries[name] = entry
                 del result
         except ItemError as error:
-            entries |= {name: _skip(task, name, error) for name in names if name not in entries}
+            entries |= {name: kept.get(name) or _skip(task, name, error) for name in names if name not in entries}
         return entries
 
     def _render(self, task: Task, digest: str, names: list[str]) -> Iterator[tuple[str, Clip | ItemError]]:

@@ -13,6 +13,7 @@ from rsasim.errors import ConfigError
 from rsasim.pipeline import Pipeline, Stage
 from rsasim.settings import choice
 from rsasim.stages.accent import Accent
+from rsasim.stages.channel import Channel
 from rsasim.stages.cue import Cue
 from rsasim.stages.disfluency import Disfluency
 from rsasim.stages.enhance import Enhance
@@ -31,7 +32,7 @@ SPEECH_STAGES: dict[str, type[Stage]] = {
     "silence": Silence,
     "cue": Cue,
 }
-GROUP_STAGES: dict[str, type[Stage]] = {**SPEECH_STAGES, "enhance": Enhance}
+GROUP_STAGES: dict[str, type[Stage]] = {**SPEECH_STAGES, "channel": Channel, "enhance": Enhance}
 """The stages that are one config group each."""
 
 CHOSEN_BY_GROUP = {
@@ -41,6 +42,7 @@ CHOSEN_BY_GROUP = {
     "disfluency": "name",
     "silence": "target",
     "cue": "position",
+    "channel": "effects",
     "enhance": "method",
 }
 """The setting of each such stage that the choice of its config group makes, as in ``silence=number``."""
@@ -51,6 +53,12 @@ _STAGES: dict[str, type[Stage]] = {**GROUP_STAGES, "scene": Scene, "mix": Mix}
 def keys_of(group: str) -> list[str]:
     """A group's own keys, such as ``prosody.tempo``."""
     return [f"{group}.{name}" for name in setting_names(GROUP_STAGES[group]) if name != CHOSEN_BY_GROUP[group]]
+
+
+def unused_settings(group: str, settings: Mapping[str, Any]) -> dict[str, str]:
+    """A stage's settings that have no effect beside these, each with a choice that would give it one."""
+    find = getattr(GROUP_STAGES.get(group), "_unused", None)
+    return find(settings) if find else {}
 
 
 def build_space(settings: Mapping[str, Any] | None) -> Space | None:

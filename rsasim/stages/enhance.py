@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 import numpy as np
@@ -62,9 +62,14 @@ class Enhance(Stage):
             object.__setattr__(self, "function", UserFunction(self.function, "enhance", ("audio", "sample_rate")))
         if self.library is not None:
             object.__setattr__(self, "library", existing_path("enhance.library", self.library))
-        for name, method in (("function", "python"), ("library", "rnnoise")):
-            if getattr(self, name) is not None and self.method != method:
-                raise ConfigError(f"enhance.{name} would have no effect, because it is for enhance={method}.")
+        for name, owner in self._unused(vars(self)).items():
+            if getattr(self, name) is not None:
+                raise ConfigError(f"enhance.{name} would have no effect, because it is for {owner}.")
+
+    @classmethod
+    def _unused(cls, settings: Mapping[str, Any]) -> dict[str, str]:
+        owners = {"function": "python", "library": "rnnoise"}
+        return {name: f"enhance={method}" for name, method in owners.items() if settings.get("method") != method}
 
     def plan(self, clip: Clip, key: Key) -> Json:
         return {"method": self.method, "strength": draw(self.strength, key / "strength")}
@@ -75,8 +80,7 @@ class Enhance(Stage):
             denoised = self._denoised(clip)
             audio = denoised if strength == 1 else strength * denoised + (1 - strength) * audio
         change_db = ratio_db(float(power(audio)), float(power(clip.audio)))
-        result = dataclasses.replace(clip, audio=audio, stems={"speech": clip.audio, **clip.stems})
-        return result, {"enhance_gain_db": change_db and round(change_db, 2)}
+        return dataclasses.replace(clip, audio=audio), {"enhance_gain_db": change_db and round(change_db, 2)}
 
     def describe(self) -> Json:
         about = self.function.describe() if self.method == "python" else self._enhancer().describe()

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import dataclasses
 import itertools
-from collections.abc import Iterator, Sequence
-from typing import ClassVar
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -78,6 +78,12 @@ class Silence(Stage):
             )
         if self.fill == "none" and self.window_s is None:
             raise ConfigError("silence.fill=none would change nothing without a window. Add silence.window_s=1.")
+
+    @classmethod
+    def _unused(cls, settings: Mapping[str, Any]) -> dict[str, str]:
+        unused = {} if settings.get("target") == "words" else {"words": "silence=words"}
+        is_attenuated = settings.get("fill") in ("attenuate", "noise")
+        return unused | ({} if is_attenuated else {"attenuation_db": "silence.fill=attenuate"})
 
     def plan(self, clip: Clip, key: Key) -> Json:
         found = find_targets(written_words(clip), self.target, self.words, self.bare_one, key / "word")

@@ -41,12 +41,25 @@ def pipelines(tmp_path_factory):
         "disfluency": rs.Pipeline(disfluency=rs.Disfluency(rate=1)),
         "silence": rs.Pipeline(silence=rs.Silence("random", fill="noise"), **pipeline()),
         "cue": rs.Pipeline(cue=rs.Cue(ASSETS / "speech", position="before")),
+        "channel": rs.Pipeline(channel=rs.Channel("echo+packet_loss+bass+lowpass+clipping", echo_s=(0.1, 0.3))),
         "enhance": rs.Pipeline(**pipeline(), enhance=rs.Enhance("deepfilternet", strength=(0.5, 1))),
     }
 
 
 @pytest.fixture(
-    params=["room", "field", "measured", "every class", "accent", "prosody", "disfluency", "silence", "cue", "enhance"]
+    params=[
+        "room",
+        "field",
+        "measured",
+        "every class",
+        "accent",
+        "prosody",
+        "disfluency",
+        "silence",
+        "cue",
+        "channel",
+        "enhance",
+    ]
 )
 def case(request, pipelines):
     return request.param, pipelines[request.param]

@@ -1,0 +1,2 @@
+# Amplified and clipped at full scale; channel.gain_factor [10].
+effects: gain

@@ -1,0 +1,2 @@
+# A steep high-pass filter; channel.highpass_hz [500].
+effects: highpass

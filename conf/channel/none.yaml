@@ -1,0 +1,2 @@
+# The microphone's signal as it is.
+{}

@@ -1,0 +1,2 @@
+# The Opus codec; channel.bitrate_kbps [16].
+effects: opus

@@ -1,0 +1,2 @@
+# Down to a lower sample rate and back; channel.resample_hz [8000].
+effects: resample

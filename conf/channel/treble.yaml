@@ -1,0 +1,2 @@
+# A shelf at 3 kHz; channel.treble_db [10].
+effects: treble

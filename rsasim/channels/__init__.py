@@ -1,0 +1,1 @@
+"""What lies between the microphone and the model: codecs, lost packets, filters and effects."""

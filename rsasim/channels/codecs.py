@@ -1,0 +1,70 @@
+"""Real codecs, there and back, with their delay removed."""
+
+from __future__ import annotations
+
+import io
+
+import numpy as np
+import soundfile
+
+from rsasim.audio import PCM_SCALE, Audio, peak, quantise, resample
+from rsasim.channels.filters import band_pass
+from rsasim.channels.libav import through_codec
+from rsasim.errors import ItemError
+from rsasim.files import Json
+
+OPUS_LIMITS_KBPS = (6, 256)
+_OPUS_RATES = (8000, 12000, 16000, 24000, 48000)
+_LOW_KBPS = (8, 16, 24, 32, 40, 48, 56, 64)
+# MPEG-2.5, MPEG-2 and MPEG-1. Given any other bit rate, LAME takes the nearest without a word.
+_MP3_KBPS = {
+    **dict.fromkeys((8000, 11025, 12000), _LOW_KBPS),
+    **dict.fromkeys((16000, 22050, 24000), (*_LOW_KBPS, 80, 96, 112, 128, 144, 160)),
+    **dict.fromkeys((32000, 44100, 48000), (*_LOW_KBPS[3:], 80, 96, 112, 128, 160, 192, 224, 256, 320)),
+}
+MP3_BITRATES_KBPS = sorted({kbps for allowed in _MP3_KBPS.values() for kbps in allowed})
+_TELEPHONE_RATE = 8000
+_TELEPHONE_BAND_HZ = (300, 3400)
+_BITRATE_TOLERANCE = 0.05
+# Enough for a codec's last frame and a resampler's last sample.
+_RUN_OUT_S = 0.1
+
+
+def telephone(audio: Audio, sample_rate: int, *, law: str) -> tuple[Audio, Json]:
+    """300 to 3400 Hz, at 8 kHz, in G.711."""
+    narrow = resample(_padded(audio, sample_rate), sample_rate, _TELEPHONE_RATE)
+    narrow = band_pass(narrow, _TELEPHONE_RATE, *_TELEPHONE_BAND_HZ)
+    narrow *= min((1 - 1 / PCM_SCALE) / (peak(narrow) or 1), 1)
+    file = io.BytesIO()
+    soundfile.write(file, quantise(narrow), _TELEPHONE_RATE, format="WAV", subtype="ULAW" if law == "mu" else "ALAW")
+    file.seek(0)
+    decoded = soundfile.read(file, dtype="float32")[0]
+    return resample(decoded, _TELEPHONE_RATE, sample_rate)[: len(audio)], {}
+
+
+def opus(audio: Audio, sample_rate: int, *, bitrate_kbps: float) -> tuple[Audio, Json]:
+    """libopus as a call would use it: tuned for speech, in packets of 20 ms, at a constant bit rate."""
+    rate = next((rate for rate in _OPUS_RATES if rate >= sample_rate), _OPUS_RATES[-1])
+    return _coded(audio, sample_rate, rate, "libopus", "ogg", bitrate_kbps, application="voip", vbr="off")
+
+
+def mp3(audio: Audio, sample_rate: int, *, bitrate_kbps: float) -> tuple[Audio, Json]:
+    """LAME at a constant bit rate, and at the sample rate nearest to the clip's that allows it."""
+    rates = [rate for rate, allowed in _MP3_KBPS.items() if bitrate_kbps in allowed]
+    rate = next((rate for rate in rates if rate >= sample_rate), rates[-1])
+    return _coded(audio, sample_rate, rate, "libmp3lame", "mp3", bitrate_kbps)
+
+
+def _coded(
+    audio: Audio, sample_rate: int, rate: int, encoder: str, container: str, bitrate_kbps: float, **options: str
+) -> tuple[Audio, Json]:
+    there = resample(_padded(audio, sample_rate), sample_rate, rate)
+    decoded = through_codec(there, rate, encoder, container, bitrate_kbps, **options)
+    if abs(decoded.bitrate_kbps / bitrate_kbps - 1) > _BITRATE_TOLERANCE:
+        raise ItemError(f"{encoder} wrote {decoded.bitrate_kbps:.1f} kbit/s and not {bitrate_kbps:g}")
+    back = resample(decoded.audio, decoded.sample_rate, sample_rate)[: len(audio)]
+    return back, {"bitrate_kbps": round(decoded.bitrate_kbps, 2)}
+
+
+def _padded(audio: Audio, sample_rate: int) -> Audio:
+    return np.pad(audio, (0, round(_RUN_OUT_S * sample_rate)))

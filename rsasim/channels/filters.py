@@ -1,0 +1,74 @@
+"""Changes to the spectrum."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from rsasim.audio import Audio, resample
+from rsasim.errors import ItemError
+from rsasim.files import Json
+
+# Those of SoX's sinc, bass and treble, which published benchmarks use.
+_STOP_DB = 120
+_TRANSITION = 0.05
+_BASS_HZ, _TREBLE_HZ, _SLOPE = 100, 3000, 0.5
+
+
+def band_pass(audio: Audio, sample_rate: int, low_hz: float | None, high_hz: float | None) -> Audio:
+    """A linear-phase filter with its delay removed, 6 dB down at each edge that is given."""
+    from scipy.signal import firwin, kaiserord, oaconvolve
+
+    edges = [edge for edge in (low_hz, high_hz) if edge is not None]
+    nyquist = sample_rate / 2
+    if max(edges) >= nyquist:
+        raise ItemError(f"audio at {sample_rate} Hz has nothing above {max(edges):g} Hz")
+    count, beta = kaiserord(_STOP_DB, min(_TRANSITION, edges[0] / nyquist, 1 - edges[-1] / nyquist))
+    taps = firwin(count | 1, edges, window=("kaiser", beta), pass_zero=low_hz is None, fs=sample_rate)
+    return np.asarray(oaconvolve(audio, taps.astype(np.float32))[len(taps) // 2 :][: len(audio)], np.float32)
+
+
+def lowpass(audio: Audio, sample_rate: int, *, lowpass_hz: float) -> tuple[Audio, Json]:
+    """Keep what lies below a frequency."""
+    return band_pass(audio, sample_rate, None, lowpass_hz), {}
+
+
+def highpass(audio: Audio, sample_rate: int, *, highpass_hz: float) -> tuple[Audio, Json]:
+    """Keep what lies above a frequency."""
+    return band_pass(audio, sample_rate, highpass_hz, None), {}
+
+
+def down_and_back(audio: Audio, sample_rate: int, *, resample_hz: float) -> tuple[Audio, Json]:
+    """Pass through a lower sample rate."""
+    rate = round(resample_hz)
+    if rate >= sample_rate:
+        raise ItemError(f"resampling audio at {sample_rate} Hz to {rate} Hz and back would lose nothing")
+    there = resample(np.pad(audio, (0, 2 * sample_rate // rate + 2)), sample_rate, rate)
+    return resample(there, rate, sample_rate)[: len(audio)], {}
+
+
+def bass(audio: Audio, sample_rate: int, *, bass_db: float) -> tuple[Audio, Json]:
+    """A shelf that has half its gain at 100 Hz."""
+    return _shelf(audio, sample_rate, _BASS_HZ, bass_db, 1), {}
+
+
+def treble(audio: Audio, sample_rate: int, *, treble_db: float) -> tuple[Audio, Json]:
+    """A shelf that has half its gain at 3 kHz."""
+    return _shelf(audio, sample_rate, _TREBLE_HZ, treble_db, -1), {}
+
+
+def _shelf(audio: Audio, sample_rate: int, hertz: float, gain_db: float, side: int) -> Audio:
+    """Bristow-Johnson's biquad. A high shelf is a low one with the spectrum turned over, which ``side=-1`` does."""
+    from scipy.signal import lfilter
+
+    root, angle = 10 ** (gain_db / 40), 2 * math.pi * hertz / sample_rate
+    damping = math.sin(angle) * math.sqrt((root**2 + 1) * (1 / _SLOPE - 1) + 2 * root)
+
+    def polynomial(cosine: float) -> list[float]:
+        outer = root + 1 - (root - 1) * cosine
+        return [outer + damping, 2 * (root - 1 - (root + 1) * cosine), outer - damping]
+
+    cosine = side * math.cos(angle)
+    zeros, poles = root * np.array(polynomial(cosine)) * (1, side, 1), np.array(polynomial(-cosine)) * (1, -side, 1)
+    return np.asarray(lfilter(zeros, poles, audio), np.float32)

@@ -1,0 +1,45 @@
+"""Packets that never arrive."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rsasim.audio import Audio
+from rsasim.edit import ramp
+from rsasim.errors import ItemError
+from rsasim.files import Json
+from rsasim.keys import Key
+
+_PACKET_S = 0.02
+_FADE_S = 0.001
+
+
+def packet_loss(
+    audio: Audio, sample_rate: int, *, loss_rate: float, burst_packets: float, seed: int
+) -> tuple[Audio, Json]:
+    """Silence packets of 20 ms, in bursts. Nothing conceals the gaps."""
+    size = round(_PACKET_S * sample_rate)
+    count = len(audio) // size
+    lost = round(loss_rate * count)
+    if not loss_rate:
+        return audio, {"loss_rate": 0.0, "burst_packets": None}
+    if not lost:
+        raise ItemError(f"it is too short to lose {100 * loss_rate:g}% of its {count} packets")
+    bursts = min(max(round(lost / burst_packets), 1), count - lost + 1)
+    # Gilbert's two-state model, given its totals: every way to part them into bursts and gaps is equally likely.
+    # Left free, the share lost in a short clip would often be half or twice that on its label.
+    rng = Key("packet_loss", seed).rng()
+    lengths, gaps = _parts(lost, bursts, rng), _parts(count - lost + 2, bursts + 1, rng)
+    ends = (np.cumsum(gaps[:-1] + lengths) - 1) * size
+    result, fade = np.array(audio), ramp(round(_FADE_S * sample_rate))
+    for start, end in zip(ends - lengths * size, ends, strict=True):
+        result[start : start + len(fade)] *= fade[::-1]
+        result[start + len(fade) : end - len(fade)] = 0
+        result[end - len(fade) : end] *= fade
+    return result, {"loss_rate": round(lost / count, 4), "burst_packets": round(lost / bursts, 2)}
+
+
+def _parts(total: int, count: int, rng: np.random.Generator) -> NDArray[np.int64]:
+    """``count`` positive whole numbers that add up to ``total``."""
+    return np.diff([0, *np.sort(rng.choice(total - 1, count - 1, replace=False) + 1), total])

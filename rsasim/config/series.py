@@ -1,0 +1,67 @@
+"""A recipe's own keys: its inputs, and series of conditions that rise in severity."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+
+from rsasim.config.overrides import Block, Setting
+from rsasim.corpus.conditions import SERIES_KEYS, check_count
+from rsasim.errors import ConfigError, suggest
+from rsasim.files import safe_name
+from rsasim.notices import notice
+
+_INPUT = re.compile(r"\$\{(recipe\.\w+)\}")
+
+
+def with_inputs(blocks: Sequence[Block], given: Block) -> list[Block]:
+    """Fill in each ``${recipe.NAME}``. A block whose input was not given is left out, with a notice."""
+    wanted = [{key: match[1] for key, setting in block.items() if (match := _input(setting))} for block in blocks]
+    known = sorted({name for inputs in wanted for name in inputs.values()})
+    for name in given.keys() - known:
+        raise ConfigError(f"{name} is not an input of the recipe. {suggest(name, known) if known else 'It has none.'}")
+    filled = []
+    for block, inputs in zip(blocks, wanted, strict=True):
+        if missing := sorted(set(inputs.values()) - given.keys()):
+            part = f"The series {block['series'].values[0]}" if "series" in block else "A part of the recipe"
+            notice(f"{part} is left out. To run it, add {' and '.join(f'{name}=PATH' for name in missing)}.")
+        else:
+            filled.append(block | {key: given[name] for key, name in inputs.items()})
+    if not filled:
+        raise ConfigError(f"The recipe needs its inputs. Add {' or '.join(f'{name}=PATH' for name in known)}.")
+    return filled
+
+
+def chosen_series(blocks: Sequence[Block], names: Setting | None) -> list[Block]:
+    """The blocks of the series that the command line names, or all."""
+    if names is None:
+        return list(blocks)
+    known = list(dict.fromkeys(block["series"].values[0] for block in blocks if "series" in block))
+    for name in (name for name in names.values if name not in known):
+        raise ConfigError(f"series={name} is not in the recipe. {suggest(name, known) if known else 'It has none.'}")
+    return [block for block in blocks if "series" in block and block["series"].values[0] in names.values]
+
+
+def in_severities(blocks: Sequence[Block]) -> Iterator[Block]:
+    """The blocks, with one for each combination of a series' axes. They are numbered from 1 in their order."""
+    counts: dict[str, int] = {}
+    for block in blocks:
+        if "series" not in block:
+            yield block
+            continue
+        name = block["series"].values[0]
+        if not isinstance(name, str) or safe_name(name) != name or block["series"].is_axis:
+            raise ConfigError(f"series: {name} cannot name conditions. Give one name, of letters, digits and _.")
+        axes = {key: setting.values for key, setting in block.items() if setting.is_axis}
+        check_count(map(len, axes.values()))
+        for values in itertools.product(*axes.values()):
+            counts[name] = counts.get(name, 0) + 1
+            chosen = dict(zip(axes, values, strict=True))
+            label = ", ".join(f"{key}={value}" for key, value in chosen.items()) or None
+            own = dict(zip(SERIES_KEYS, (name, counts[name], label), strict=True))
+            yield block | {key: Setting((value,)) for key, value in (chosen | own).items()}
+
+
+def _input(setting: Setting) -> re.Match[str] | None:
+    return _INPUT.fullmatch(setting.values[0]) if isinstance(setting.values[0], str) else None
