@@ -40,3 +40,5 @@ backend: auto
 device: cpu
 on_error: skip
 overwrite: false
+slices: []
+dry_run: false

@@ -22,13 +22,20 @@ if TYPE_CHECKING:
     from rsasim.datasets.load import load
     from rsasim.datasets.wrap import collate, wrap
     from rsasim.errors import ConfigError, ItemError, RsasimError
-    from rsasim.evaluation.transcription import Transcription
     from rsasim.exports.export import export
     from rsasim.keys import Key
+    from rsasim.models.cascade import Cascade
+    from rsasim.models.local_chat import LocalChat
     from rsasim.models.model import Request
+    from rsasim.models.recognizer import Recognizer
+    from rsasim.models.served import OpenAIChat, OpenAITranscription
     from rsasim.models.whisper import Whisper
     from rsasim.pipeline import Pipeline, Stage
-    from rsasim.runs import Run, sweep
+    from rsasim.runs.gate import gate
+    from rsasim.runs.run import Run
+    from rsasim.runs.score import score
+    from rsasim.runs.sweep import sweep
+    from rsasim.runs.threshold import threshold
     from rsasim.stages.accent import Accent
     from rsasim.stages.channel import Channel
     from rsasim.stages.cue import Cue
@@ -39,10 +46,17 @@ if TYPE_CHECKING:
     from rsasim.stages.scene import Scene
     from rsasim.stages.silence import Silence
     from rsasim.stages.voice import Voice
+    from rsasim.tasks.arithmetic import Math
+    from rsasim.tasks.classification import Classification
+    from rsasim.tasks.judged import Judged
+    from rsasim.tasks.task import Task
+    from rsasim.tasks.transcription import Transcription
 
 __all__ = [
     "Accent",
+    "Cascade",
     "Channel",
+    "Classification",
     "Clip",
     "Condition",
     "ConfigError",
@@ -52,11 +66,17 @@ __all__ = [
     "Enhance",
     "Field",
     "ItemError",
+    "Judged",
     "Key",
+    "LocalChat",
+    "Math",
     "Measured",
     "Mix",
+    "OpenAIChat",
+    "OpenAITranscription",
     "Pipeline",
     "Prosody",
+    "Recognizer",
     "Request",
     "Room",
     "RsasimError",
@@ -66,16 +86,20 @@ __all__ = [
     "Span",
     "Stage",
     "Step",
+    "Task",
     "Transcription",
     "Voice",
     "Whisper",
     "collate",
     "export",
+    "gate",
     "generate",
     "grid",
     "load",
     "replay",
+    "score",
     "sweep",
+    "threshold",
     "verify",
     "wrap",
 ]
@@ -94,23 +118,35 @@ _MODULES = {
     "datasets.load": ["load"],
     "datasets.wrap": ["collate", "wrap"],
     "errors": ["ConfigError", "ItemError", "RsasimError"],
-    "evaluation.transcription": ["Transcription"],
     "exports.export": ["export"],
     "keys": ["Key"],
+    "models.cascade": ["Cascade"],
+    "models.local_chat": ["LocalChat"],
     "models.model": ["Request"],
+    "models.recognizer": ["Recognizer"],
+    "models.served": ["OpenAIChat", "OpenAITranscription"],
     "models.whisper": ["Whisper"],
     "pipeline": ["Pipeline", "Stage"],
-    "runs": ["Run", "sweep"],
+    "runs.gate": ["gate"],
+    "runs.run": ["Run"],
+    "runs.score": ["score"],
+    "runs.sweep": ["sweep"],
+    "runs.threshold": ["threshold"],
     "stages.accent": ["Accent"],
     "stages.channel": ["Channel"],
     "stages.cue": ["Cue"],
     "stages.disfluency": ["Disfluency"],
-    "stages.prosody": ["Prosody"],
-    "stages.silence": ["Silence"],
-    "stages.voice": ["Voice"],
     "stages.enhance": ["Enhance"],
     "stages.mix": ["Mix"],
+    "stages.prosody": ["Prosody"],
     "stages.scene": ["Scene"],
+    "stages.silence": ["Silence"],
+    "stages.voice": ["Voice"],
+    "tasks.arithmetic": ["Math"],
+    "tasks.classification": ["Classification"],
+    "tasks.judged": ["Judged"],
+    "tasks.task": ["Task"],
+    "tasks.transcription": ["Transcription"],
 }
 
 

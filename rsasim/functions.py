@@ -62,20 +62,25 @@ class UserFunction:
         """The callable, imported if need be."""
         if callable(self.given):
             return self.given  # type: ignore[no-any-return]
-        module, _, name = self.given.partition(":")
-        # A console script does not look in the working folder, which is where a user's module usually is.
-        if self._home not in sys.path:
-            sys.path.append(self._home)
-        try:
-            found: Any = functools.reduce(getattr, name.split("."), importlib.import_module(module))
-        except Exception as error:
-            raise ConfigError(
-                f"{self.group}.function={self.given} cannot be loaded ({type(error).__name__}: {error}). "
-                "Write package.module:name, for a module that is installed or in the working folder."
-            ) from error
+        found = imported(self.given, f"{self.group}.function", self._home)
         if not callable(found):
             raise ConfigError(f"{self.group}.function={self.given} is not a function.")
         return found  # type: ignore[no-any-return]
+
+
+def imported(name: str, key: str, home: str | None = None) -> Any:
+    """What ``package.module:name`` stands for, as the value of a key."""
+    module, _, attribute = name.partition(":")
+    # A console script does not look in the working folder, which is where a user's module usually is.
+    if (home := home or str(Path.cwd())) not in sys.path:
+        sys.path.append(home)
+    try:
+        return functools.reduce(getattr, attribute.split("."), importlib.import_module(module))
+    except Exception as error:
+        raise ConfigError(
+            f"{key}={name} cannot be loaded ({type(error).__name__}: {error}). "
+            "Write package.module:name, for a module that is installed or in the working folder."
+        ) from error
 
 
 def _name(function: Any) -> str:

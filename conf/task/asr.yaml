@@ -1,3 +1,2 @@
-# Transcription, scored by word error rate.
+# Transcription, scored by word and character error rates.
 kind: asr
-normalizer: english

@@ -1,4 +1,4 @@
-"""The commands that take a config: generate, sweep and demo."""
+"""The commands that take a config: generate, sweep, threshold and demo."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from rsasim.config.overrides import parse_overrides
 from rsasim.errors import ConfigError
 
 # These change how a run goes and not what it makes, so they stay out of its record.
-_UNRECORDED = ("out", "workers", "overwrite", "on_error")
+_UNRECORDED = ("out", "workers", "overwrite", "on_error", "dry_run")
 
 
 def run_generate(arguments: argparse.Namespace) -> int:
@@ -28,6 +28,13 @@ def run_generate(arguments: argparse.Namespace) -> int:
 def run_sweep(arguments: argparse.Namespace) -> int:
     """``rsasim sweep``."""
     return _run("sweep", arguments.overrides, arguments)
+
+
+def run_threshold(arguments: argparse.Namespace) -> int:
+    """``rsasim threshold``."""
+    if arguments.multirun:
+        raise ConfigError("A search chooses each level from the last, so it cannot be split. Leave out --multirun.")
+    return _run("threshold", arguments.overrides, arguments)
 
 
 def run_demo(arguments: argparse.Namespace) -> int:
@@ -41,9 +48,8 @@ def _run(command: str, words: list[str], arguments: argparse.Namespace) -> int:
     if for_hydra and not (arguments.multirun or arguments.cfg):
         raise ConfigError(f"{for_hydra[0]} has an effect only with --multirun. To choose the folder, set out=.")
     overrides = parse_overrides(ours)
-    is_sweep = command == "sweep"
-    for key in () if is_sweep else overrides:
-        if key.partition(".")[0] in ("model", "task"):
+    for key in overrides if command == "generate" else ():
+        if key.partition(".")[0] in ("model", "task", "slices"):
             raise ConfigError(f"{key} would have no effect, because generate runs no model. Use rsasim sweep.")
     recorded = ["rsasim", command, *(word for word in ours if word.partition("=")[0] not in _UNRECORDED)]
     recorded += ["--config-dir", arguments.config_dir] if arguments.config_dir else []
@@ -51,16 +57,19 @@ def _run(command: str, words: list[str], arguments: argparse.Namespace) -> int:
     with composing(arguments.config_dir) as composer:
         blocks = with_recipe(overrides, composer)
         if arguments.multirun:
-            jobs = split_into_jobs(blocks, composer, with_models=is_sweep)
+            jobs = split_into_jobs(blocks, composer, command)
         else:
-            jobs = [build_experiment(blocks, composer, with_models=is_sweep)]
+            jobs = [build_experiment(blocks, composer, command)]
         if arguments.cfg:
             _show(jobs[0], composer, for_hydra, arguments)
             return 0
         jobs = [_recording(job, recorded) for job in jobs]
-        if arguments.multirun:
+        if arguments.multirun and not jobs[0].dry_run:
             return launch(jobs, composer, for_hydra)
-    run_job(prepare(jobs[0]))
+    for job in jobs:
+        if job.goal and job.dry_run:
+            raise ConfigError("A search has no dry run. It takes about ten conditions for each breaking point.")
+        run_job(prepare(job), dry_run=job.dry_run)
     return 0
 
 

@@ -88,11 +88,11 @@ def run_export(arguments: argparse.Namespace) -> int:
 def run_report(arguments: argparse.Namespace) -> int:
     """``rsasim report``."""
     from rsasim.report.page import write_report
-    from rsasim.report.table import format_table
+    from rsasim.report.terminal import format_results
 
     folder = existing_path("run", arguments.folder)
     try:
-        print(f"{format_table(write_report(folder))}\n\nReport: {folder / 'report.html'}")
+        print(f"{format_results(write_report(folder))}\n\nReport: {folder / 'report.html'}")
     except KeyError as error:
         raise ConfigError(f"A listing in {folder} is damaged: a row has no {error}. Run the sweep again.") from error
     except OSError as error:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 from rsasim.config.experiment import Experiment
 from rsasim.corpus.controls import with_cue_controls
@@ -13,23 +13,33 @@ from rsasim.datasets.load import read_dataset
 from rsasim.notices import counted
 
 if TYPE_CHECKING:
-    from rsasim.runs import Sweep
+    from rsasim.runs.sweep import Sweep
+    from rsasim.runs.threshold import Search
+
+Job: TypeAlias = "Generation | Sweep | Search"
 
 
-def prepare(experiment: Experiment, dataset: Dataset | None = None) -> Generation | Sweep:
+def prepare(experiment: Experiment, dataset: Dataset | None = None) -> Job:
     """Make every check that needs the data, the output folder or the models."""
     clips = read_dataset(experiment.data, experiment.reading) if dataset is None else dataset
-    if not experiment.models:
-        return Generation(clips, with_cue_controls(experiment.conditions), experiment.out, experiment.options)
-    from rsasim.runs import Sweep
+    conditions, out, options = experiment.conditions, experiment.out, experiment.options
+    if experiment.evaluation is None:
+        return Generation(clips, with_cue_controls(conditions), out, options)
+    from rsasim.runs.sweep import Sweep
+    from rsasim.runs.threshold import Search
 
-    return Sweep(clips, experiment.conditions, experiment.out, experiment.options, experiment.models, experiment.task)
+    if experiment.goal is None:
+        return Sweep(clips, conditions, out, options, experiment.evaluation)
+    return Search(clips, conditions, out, options, experiment.evaluation, experiment.goal)
 
 
-def run_job(job: Generation | Sweep) -> None:
-    """Run a job, and print what it made."""
-    result = job.run()
-    if isinstance(result, Corpus):
+def run_job(job: Job, *, dry_run: bool = False) -> None:
+    """Run a job and print what it made, or only print what it would take."""
+    if dry_run:
+        from rsasim.runs.forecast import forecast
+
+        print(forecast(job, None) if isinstance(job, Generation) else forecast(job.generation, job.evaluation))
+    elif isinstance(result := job.run(), Corpus):
         print(summary(result))
     else:
         print(f"{result}\n\nReport: {result.report}")

@@ -30,7 +30,7 @@ from rsasim.notices import counted
 from rsasim.settings import absolute_path, existing_path
 
 
-def split_into_jobs(blocks: Sequence[Block], composer: Composer, *, with_models: bool) -> list[Experiment]:
+def split_into_jobs(blocks: Sequence[Block], composer: Composer, command: str) -> list[Experiment]:
     """An experiment for each condition, model and value of a run's own keys, each with a subfolder of ``out``.
 
     Paths are made absolute here, once, because a launcher may start its jobs anywhere.
@@ -41,15 +41,17 @@ def split_into_jobs(blocks: Sequence[Block], composer: Composer, *, with_models:
     for values in itertools.product(*axes.values()):
         chosen = dict(zip(axes, values, strict=True))
         fixed = {key: Setting((value,)) for key, value in chosen.items()}
-        whole = build_experiment([block | fixed for block in blocks], composer, with_models=with_models)
+        whole = build_experiment([block | fixed for block in blocks], composer, command)
         data = None if whole.data is None else str(existing_path("data", whole.data))
-        choices = [{name: model} for name, model in whole.models.items()] or [{}]
+        every = whole.evaluation.models if whole.evaluation else {}
+        choices = [{name: model} for name, model in every.items()] or [{}]
         for condition, models in itertools.product(whole.conditions, choices):
             parts = [condition.name, *(name_part(key, value) for key, value in chosen.items())]
             name = safe_name("-".join([*parts, *(models if len(choices) > 1 else ())]))
             name += f"-{json_digest(chosen)[:8]}" if folded(name) in jobs else ""
             out = whole.out and str(absolute_path("out", whole.out) / name)
-            jobs[folded(name)] = dataclasses.replace(whole, data=data, out=out, conditions=[condition], models=models)
+            own = whole.evaluation and dataclasses.replace(whole.evaluation, models=models)
+            jobs[folded(name)] = dataclasses.replace(whole, data=data, out=out, conditions=[condition], evaluation=own)
     return list(jobs.values())
 
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rsasim.config.composer import GROUPS, Composer, resolved
+from rsasim.config.evaluation import build_models, build_tasks, choices_of, is_evaluation_key
 from rsasim.config.overrides import Block, Setting
 from rsasim.config.recipes import read_recipe
 from rsasim.config.series import chosen_series, in_severities, with_inputs
@@ -16,13 +17,12 @@ from rsasim.corpus.conditions import SERIES_KEYS, Condition, check_count, name_c
 from rsasim.corpus.options import Options
 from rsasim.datasets.reading import ROLES, Reading
 from rsasim.errors import ConfigError, suggest
-from rsasim.evaluation.transcription import Transcription
+from rsasim.evaluation.goal import Goal
+from rsasim.evaluation.setup import Evaluation
 from rsasim.files import Json, json_line
-from rsasim.models.build import build_model, model_settings
-from rsasim.models.model import Model
 from rsasim.notices import notice
 from rsasim.pipeline import Pipeline, Stage
-from rsasim.settings import choice
+from rsasim.settings import flag
 from rsasim.sounds.bank import NoiseBank
 from rsasim.stages.build import GROUP_STAGES, build_space, keys_of, quiet_scene, unused_settings
 from rsasim.stages.mix import Mix
@@ -32,7 +32,7 @@ from rsasim.stages.scene import SPACES, Scene
 OPTION_KEYS = tuple(name for name in setting_names(Options) if name not in ("progress", "command"))
 _READING_KEYS = tuple(name for name in setting_names(Reading) if name != "columns")
 _DATA_KEYS = ("data", *_READING_KEYS, *(f"columns.{role}" for role in ROLES))
-RUN_KEYS = (*_DATA_KEYS, "out", *OPTION_KEYS, "task", *(f"task.{name}" for name in setting_names(Transcription)))
+RUN_KEYS = (*_DATA_KEYS, "out", *OPTION_KEYS, "slices", "dry_run")
 _NOISE_KEYS = ("noise", "scene.classes", "scene.k", *(f"mix.{name}" for name in setting_names(Mix)))
 _SPACE_KEYS = {kind: [f"space.{name}" for name in setting_names(space)] for kind, space in SPACES.items()}
 _GROUP_KEYS = {group: keys_of(group) for group in GROUP_STAGES}
@@ -49,7 +49,7 @@ _CONDITION_KEYS = (
     *_NOISE_KEYS,
     *itertools.chain(*_SPACE_KEYS.values()),
 )
-_MODEL_KEYS = ("model", *(f"model.{name}" for kind in ("whisper", "python") for name in model_settings(kind)))
+_GOAL_KEYS = tuple(f"threshold.{name}" for name in setting_names(Goal))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -57,6 +57,8 @@ class Experiment:
     """What one job does.
 
     Attributes:
+        evaluation: None if the job only generates.
+        goal: What to search for, among conditions that are then only candidates.
         config: The composed config of the first condition and model.
         axes: The values of each axis, for showing.
     """
@@ -66,8 +68,9 @@ class Experiment:
     out: str | None
     options: Options
     conditions: list[Condition]
-    models: dict[str, Model]
-    task: Transcription
+    evaluation: Evaluation | None
+    goal: Goal | None
+    dry_run: bool
     config: Json
     axes: Json
 
@@ -95,12 +98,15 @@ def _overridden(block: Block, overrides: Block) -> Block:
     return block | {k: Setting(s.values, s.is_axis or (k in block and block[k].is_axis)) for k, s in overrides.items()}
 
 
-def build_experiment(blocks: Sequence[Block], composer: Composer, *, with_models: bool) -> Experiment:
-    """Check every key and value, and build the conditions and models."""
-    known = (*RUN_KEYS, *_CONDITION_KEYS, *_MODEL_KEYS)
-    for key in (key for block in blocks for key in block if key not in known):
+def build_experiment(blocks: Sequence[Block], composer: Composer, command: str) -> Experiment:
+    """Check every key and value, and build what ``generate``, ``sweep`` or ``threshold`` needs."""
+    goal, blocks = _with_levels(blocks) if command == "threshold" else (None, blocks)
+    known = (*RUN_KEYS, *_CONDITION_KEYS, "model", "task")
+    for key in (key for block in blocks for key in block if key not in known and not is_evaluation_key(key)):
+        if key in _GOAL_KEYS:
+            raise ConfigError(f"{key} would have no effect here. Use rsasim threshold.")
         ending = [name for name in known if name.endswith((f".{key}", f".{key}_db"))]
-        hint = f"Did you mean {ending[0]}?" if ending else suggest(key, dict.fromkeys([*known, "recipe"]))
+        hint = f"Did you mean {ending[0]}?" if ending else suggest(key, dict.fromkeys([*known, *_GOAL_KEYS, "recipe"]))
         raise ConfigError(f"{key} is not a setting. {hint}")
     run: Json = {}
     for key in RUN_KEYS:
@@ -110,26 +116,43 @@ def build_experiment(blocks: Sequence[Block], composer: Composer, *, with_models
         run |= {key: values[0]} if values else {}
 
     builder = _PipelineBuilder()
-    first = {key: setting.values[0] for key, setting in blocks[0].items()}
+    first = {key: setting.values[0] for key, setting in blocks[0].items() if key in _CONDITION_KEYS}
     config = _configure(composer, first | run)[0]
     points = list(_expand(blocks, _CONDITION_KEYS, composer, run))
     conditions = name_conditions((params, builder.build(chosen, found)) for params, chosen, found in points)
-    models = {}
-    for params, chosen, found in _expand(blocks, _MODEL_KEYS, composer, run) if with_models else ():
-        models[_model_name(params, chosen, found["model"])] = build_model(found["model"])
-    task = dict(config["task"])
-    choice("task.kind", task.pop("kind", None), [Transcription.name])
+    evaluation = None
+    shown = {key: value for key, value in config.items() if key not in ("model", "task")}
+    if command != "generate":
+        models, tasks = (choices_of(group, blocks, composer, shown) for group in ("model", "task"))
+        evaluation = Evaluation(build_models(models), build_tasks(tasks), config["slices"])
+        shown |= {"model": models[0].settings, "task": tasks[0].settings}
+    every_key = [key for block in blocks for key in block]
     return Experiment(
         config["data"],
         Reading.checked(**{key: config[key] for key in (*_READING_KEYS, "columns")}),
         config["out"],
         Options(**{key: config[key] for key in OPTION_KEYS}),
         conditions,
-        models,
-        construct(Transcription, "task", task),
-        config if with_models else {key: value for key, value in config.items() if key not in ("model", "task")},
-        {key: _distinct(blocks, key) for key in _axes(blocks, known)},
+        evaluation,
+        goal,
+        flag("dry_run", config["dry_run"]),
+        shown,
+        {key: _distinct(blocks, key) for key in _axes(blocks, every_key)},
     )
+
+
+def _with_levels(blocks: Sequence[Block]) -> tuple[Goal, list[Block]]:
+    """A search's goal, and the blocks with every level that it may try as their last axis."""
+    given = {key: values for key in _GOAL_KEYS if (values := _distinct(blocks, key))}
+    for key in (key for key, values in given.items() if values[1:]):
+        raise ConfigError(f"{key} takes one value. A range is written as threshold.range=[LOW,HIGH].")
+    goal = Goal(**{key.partition(".")[2]: values[0] for key, values in given.items()})
+    if goal.key not in _CONDITION_KEYS or "." not in goal.key:
+        raise ConfigError(f"threshold.key={goal.key} is not a stage's setting. {suggest(goal.key, _CONDITION_KEYS)}")
+    if _distinct(blocks, goal.key):
+        raise ConfigError(f"{goal.key} is what the search varies. Give its ends as threshold.range=[LOW,HIGH].")
+    levels = {goal.key: Setting(tuple(goal.levels()), True)}
+    return goal, [{key: setting for key, setting in block.items() if key not in given} | levels for block in blocks]
 
 
 def _distinct(blocks: Sequence[Block], key: str) -> list[Any]:
@@ -186,7 +209,6 @@ def _configure(composer: Composer, chosen: Json) -> tuple[Json, set[str]]:
     for key in config.keys() - {*RUN_KEYS, *GROUPS, "noise", "mix", "columns"}:
         raise ConfigError(f"A config file sets {key}, which is not a setting. {suggest(key, RUN_KEYS)}")
     applying = {*RUN_KEYS, *GROUPS, *SERIES_KEYS, *_SPACE_KEYS.get(config["space"].get("kind"), ())}
-    applying.update(f"model.{name}" for name in model_settings(config["model"].get("kind")))
     for group in (group for group in _GROUP_KEYS if config[group]):
         own = {key.partition(".")[2]: chosen[key] for key in _GROUP_KEYS[group] if key in chosen}
         unused = unused_settings(group, config[group] | own)
@@ -216,16 +238,7 @@ def _needs(key: str) -> str:
         return f"no condition has a stage that uses it. Add one, such as {example}."
     if kinds := [f"space={kind}" for kind, keys in _SPACE_KEYS.items() if key in keys]:
         return f"no condition is in such a space. Add {' or '.join(kinds)}."
-    if key.startswith("model."):
-        return f"no chosen model has it. Add model={'python' if key == 'model.function' else 'whisper-tiny'}."
     return "no condition has a scene. Add one, such as scene=classroom or scene=custom."
-
-
-def _model_name(params: Json, chosen: Json, settings: Json) -> str:
-    name = chosen.get("model") or "whisper-tiny"
-    own = next((settings.get(key) for key in ("function", "path") if f"model.{key}" in chosen), None)
-    varied = [str(v) for k, v in params.items() if v is not None and k not in ("model", "model.path", "model.function")]
-    return "-".join([str(own or name), *varied])
 
 
 class _PipelineBuilder:

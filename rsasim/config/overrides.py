@@ -13,10 +13,9 @@ from hydra.core.override_parser.types import QuotedString
 from hydra.errors import HydraException
 
 from rsasim.corpus.conditions import MAX_CONDITIONS
-from rsasim.datasets.reading import ROLES
 from rsasim.errors import ConfigError
 
-PATH_KEYS = frozenset(
+_PATH_KEYS = frozenset(
     {
         "data",
         "audio_root",
@@ -28,13 +27,14 @@ PATH_KEYS = frozenset(
         "cue.control_path",
         "accent",
         "enhance.library",
-        "model.path",
+        "model",
+        "predictions",
+        "baseline",
         "recipe",
     }
 )
 # Hydra would turn a folder called 19_198 into a number, and refuses spaces, "=" and most scripts.
-TEXT_KEYS = PATH_KEYS | {f"columns.{role}" for role in ROLES}
-TEXT_KEYS |= {
+_TEXT_KEYS = {
     "split",
     "voice",
     "voice.name",
@@ -48,25 +48,34 @@ TEXT_KEYS |= {
     "cue",
     "scene",
     "space",
-    "model",
     "task",
-    "model.function",
-    "model.language",
+    "metric",
+    "threshold.key",
+    "threshold.metric",
 }
 
 
-LIST_KEYS = frozenset({"silence.words", "signal_metrics"})
+# The last parts of the keys of a model or a task, however deep it is nested.
+_PATH_PARTS = ("path", "judge", "recognizer", "llm")
+_TEXT_PARTS = ("function", "language", "name", "base_url", "api_key_env", "version", "class", "column")
+_PROSE_PARTS = ("prompt", "system", "rubric")
+_QUOTED = r"""'[^']*'|"[^"]*\""""
+LIST_KEYS = frozenset({"silence.words", "signal_metrics", "slices", "task.labels", "conditions", "models"})
 """The keys that take a list of words."""
 
 
 def is_path(key: str) -> bool:
     """Whether a key's value may be a path, which is then taken as it is typed."""
-    return key in PATH_KEYS or key.startswith("recipe.")
+    return key in _PATH_KEYS or key.startswith("recipe.") or _ends_in(key, _PATH_PARTS)
 
 
 def is_text(key: str) -> bool:
     """Whether a key's value is text, however much it looks like a number."""
-    return key in TEXT_KEYS or is_path(key)
+    return key in _TEXT_KEYS or key.startswith("columns.") or is_path(key) or _ends_in(key, _TEXT_PARTS + _PROSE_PARTS)
+
+
+def _ends_in(key: str, parts: tuple[str, ...]) -> bool:
+    return key.startswith(("model.", "task.")) and key.rpartition(".")[2] in parts
 
 
 class Setting(NamedTuple):
@@ -139,10 +148,14 @@ def literal(key: str, text: str) -> str | None:
 
 
 def _texts(key: str, text: str) -> tuple[str | None, ...]:
+    if _ends_in(key, _PROSE_PARTS):
+        # A sentence has commas of its own, so several are an axis only if each is in quotes.
+        is_axis = re.fullmatch(rf"({_QUOTED})(,\s*({_QUOTED}))+", text)
+        return tuple(literal(key, part) for part in (re.findall(_QUOTED, text) if is_axis else [text]))
     whole = key == "out" or (is_path(key) and os.path.lexists(os.path.expanduser(text)))  # noqa: PTH111
     if not whole and (listed := re.fullmatch(r"choice\((.+)\)", text)):
         text = listed[1]
-    if not is_path(key) and text.startswith("["):
+    if (key == "model" or not is_path(key)) and not whole and text.startswith("["):
         raise ConfigError(f"{key}={text} is a list. For an axis, leave out the brackets: {key}={text.strip('[]')}")
     parts = [text] if whole else re.findall(r"""(?:'[^']*'|"[^"]*"|\$\{[^}]*\}|[^,])+""", text)
     if not parts:

@@ -15,7 +15,7 @@ from rsasim.files import read_text
 
 _MAX_DEPTH = 6
 _MAX_NODES = 100_000
-_FLAGS = ("stems", "overwrite", "allow_pipes", "silence.bare_one")
+_FLAGS = ("stems", "overwrite", "allow_pipes", "dry_run", "silence.bare_one")
 
 
 def read_recipe(name: object, folders: Sequence[Path]) -> list[Block]:

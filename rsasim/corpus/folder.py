@@ -5,25 +5,31 @@ from __future__ import annotations
 import contextlib
 import json
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 import filelock
 
-from rsasim.corpus.record import read_record
+from rsasim.corpus.record import SCORES_ONLY, read_record
 from rsasim.errors import ConfigError, ItemError, RsasimError
-from rsasim.files import PARTIAL_SUFFIX, Json, read_own_jsonl
+from rsasim.files import PARTIAL_SUFFIX, Json, read_own_jsonl, read_text, replacing, write_lines
 from rsasim.notices import counted
 from rsasim.settings import PathLike, absolute_path, existing_path
 
 WORK = ".rsasim"
 """The subfolder that holds the lock, and the journals of an unfinished run."""
 
-RESULTS = ("scores.jsonl", "scores.csv", "report.html")
+_RESULTS = ("scores.jsonl", "scores.csv", "thresholds.jsonl", "report.html")
+_EXTRAS = "report-files.txt"
 _CLUTTER = frozenset({WORK, ".DS_Store", "Thumbs.db", "desktop.ini", "lost+found"})
 
 
-def output_path(out: object, is_own: Callable[[Path], object] = read_record) -> Path:
+def _is_corpus(folder: Path) -> bool:
+    record = read_record(folder)
+    return record is not None and record.get("kind") != SCORES_ONLY
+
+
+def output_path(out: object, is_own: Callable[[Path], object] = _is_corpus) -> Path:
     """``out`` as an absolute path, provided that it is new, empty or one that ``is_own`` recognises."""
     if out is None:
         raise ConfigError("No output folder was given. Add out=FOLDER.")
@@ -62,6 +68,28 @@ def claimed(folder: Path) -> Iterator[None]:
         lock.release()
 
 
+def withdraw_results(folder: Path) -> None:
+    """Remove a sweep's results, which no longer describe the audio. Its outputs stay, to be reused."""
+    if (folder / "predictions.jsonl").is_file():
+        for name in _RESULTS:
+            (folder / name).unlink(missing_ok=True)
+        replace_extras(folder, {})
+
+
+def replace_extras(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Write a report's figures and tables, and remove those of the one before. They are listed, so no others go."""
+    listing = folder / WORK / _EXTRAS
+    for name in set(read_text(listing).splitlines() if listing.is_file() else ()) - files.keys():
+        if name.startswith(("figures/", "tables/")):
+            inside(folder, name).unlink(missing_ok=True)
+    listing.parent.mkdir(exist_ok=True)
+    write_lines(listing, sorted(files))
+    for name, content in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        with replacing(folder / name) as stream:
+            stream.write(content)
+
+
 def inside(folder: Path, relative: object) -> Path:
     """The file that a manifest names, which may not lie outside its folder."""
     if not isinstance(relative, str) or Path(relative).anchor or ".." in Path(relative).parts:
@@ -89,6 +117,8 @@ class Corpus:
             raise ConfigError(
                 f"{path} has no run.json. Name an earlier run's out, or after --multirun a subfolder of it."
             )
+        if record.get("kind") == SCORES_ONLY:
+            raise ConfigError(f"{path} holds scores of outputs that were made elsewhere, and no audio.")
         if not record["complete"] or not (self.path / "manifest.jsonl").is_file():
             raise ConfigError(f"The corpus in {path} is unfinished. Run the command that made it again.")
         self._record = record

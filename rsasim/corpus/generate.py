@@ -108,18 +108,17 @@ class Generation:
         with claimed(self.folder):
             return self.fill()
 
+    def record(self) -> Json:
+        """What ``run.json`` will say."""
+        options, rate = self.options, self.dataset.sample_rate
+        config: Json = {**describe_data(self.dataset), "seed": options.seed, "limit": options.limit}
+        config |= {"sample_rate": rate, "format": options.format, "stems": options.stems}
+        return new_record(config, self._described, self.backend, options.command)
+
     def fill(self) -> Corpus:
         """Fill a folder that the caller has claimed."""
         forget_notices()
-        options, rate = self.options, self.dataset.sample_rate
-        config: Json = {
-            **describe_data(self.dataset),
-            "seed": options.seed,
-            "limit": options.limit,
-            "sample_rate": rate,
-        }
-        config |= {"format": options.format, "stems": options.stems}
-        record = new_record(config, self._described, self.backend, options.command)
+        options, rate, record = self.options, self.dataset.sample_rate, self.record()
         conditions = {condition.name: condition for condition in self.conditions}
         metrics = options.signal_metrics or ()
         renderer = Renderer(

@@ -20,6 +20,9 @@ from rsasim.files import Json, plain, read_text, write_lines
 from rsasim.stages.build import SPEECH_STAGES
 
 FORMAT_VERSION = 1
+SCORES_ONLY = "scores"
+"""The ``kind`` of a folder that has scores for outputs made elsewhere, and no audio."""
+
 ASSETS = {
     "noise": ("scene", "noise"),
     "space.path": ("scene", "space"),

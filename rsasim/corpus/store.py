@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from rsasim.corpus.executor import run_tasks, worker_count
-from rsasim.corpus.folder import RESULTS, Corpus, files_of, inside
+from rsasim.corpus.folder import Corpus, files_of, inside, withdraw_results
 from rsasim.corpus.journal import Journal
 from rsasim.corpus.options import Options
 from rsasim.corpus.record import outdated_conditions, read_record, write_record
@@ -83,13 +83,13 @@ def _make_way(folder: Path, journal: Journal, record: Json, ids: Collection[str]
             notice(f"Clips that {folder} already holds were made with {versions}.")
         if earlier := [*stored.get("earlier_versions", []), *([changed] if changed else [])]:
             record["earlier_versions"] = earlier
-        record.update({key: stored[key] for key in ("models", "task") if key in stored})
+        record.update({key: stored[key] for key in ("models", "tasks") if key in stored})
         if not stored["complete"]:
             for partial in folder.rglob(f".*{PARTIAL_SUFFIX}"):
                 partial.unlink(missing_ok=True)
     if dropped:
         (folder / "manifest.jsonl").unlink(missing_ok=True)
-        _withdraw_results(folder)
+        withdraw_results(folder)
         for source_id, condition in dropped:
             _remove_files(folder, journal.rows_of(source_id)[condition], keep=())
         for emptied in [*folder.glob("audio/*"), *folder.glob("stems/*"), folder / "stems"]:
@@ -107,7 +107,7 @@ def _collect(folder: Path, journal: Journal, outcomes: Iterator[Outcome], total:
             rows = [entry for entry in outcome.entries if "reason" not in entry]
             if not changed and (outcome.replaced or len(rows) > outcome.reused):
                 changed = True
-                _withdraw_results(folder)
+                withdraw_results(folder)
             if outcome.replaced:
                 (folder / "manifest.jsonl").unlink(missing_ok=True)
                 for row in outcome.replaced:
@@ -128,12 +128,6 @@ def _collect(folder: Path, journal: Journal, outcomes: Iterator[Outcome], total:
         notice(f"Reused {counted(reused, 'clip')} that {folder} already held.")
     if replaced:
         notice(f"Replaced {counted(replaced, 'stored clip')} whose source or files had changed.")
-
-
-def _withdraw_results(folder: Path) -> None:
-    """Remove a sweep's results, which no longer describe the audio. Its outputs stay, to be reused."""
-    for name in RESULTS if (folder / "predictions.jsonl").is_file() else ():
-        (folder / name).unlink(missing_ok=True)
 
 
 def _remove_files(folder: Path, row: Json, keep: Collection[str]) -> None:

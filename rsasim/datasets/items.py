@@ -30,6 +30,9 @@ class Item(Protocol):
     def text(self) -> str | None: ...
 
     @property
+    def meta(self) -> Mapping[str, Any]: ...
+
+    @property
     def is_text_only(self) -> bool: ...
 
     def load(self, sample_rate: int | None) -> Clip:
@@ -160,6 +163,10 @@ class ClipItem:
     @property
     def id(self) -> str:
         return self.clip.id
+
+    @property
+    def meta(self) -> Mapping[str, Any]:
+        return self.clip.meta
 
     @property
     def text(self) -> str | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib.metadata
 import math
+from typing import ClassVar
 
 import numpy as np
 
@@ -20,6 +21,8 @@ _MEDIAN_OF_NOISE = 0.6745
 
 class NoiseReduce(Enhancer):
     """noisereduce with its defaults, which gate against a running estimate of the noise."""
+
+    MINDS_LEVEL: ClassVar[bool] = False
 
     def describe(self) -> Json:
         optional_library("noisereduce", "enhance", "enhance=noisereduce")
@@ -39,6 +42,8 @@ class NoiseReduce(Enhancer):
 class Wavelet(Enhancer):
     """Soft thresholds by BayesShrink (Chang, Yu and Vetterli, 2000). It assumes white noise."""
 
+    MINDS_LEVEL: ClassVar[bool] = False
+
     def describe(self) -> Json:
         optional_library("pywt", "enhance", "enhance=wavelet")
         return {"pywavelets": importlib.metadata.version("pywavelets")}
@@ -48,9 +53,9 @@ class Wavelet(Enhancer):
         # Above 8 kHz a recording may have nothing at all, so the noise is judged by the octave below that.
         octaves = max(round(math.log2(sample_rate / 16000)), 0)
         shortest = pywt.Wavelet(_WAVELET).dec_len << (_LEVELS + octaves)
-        padded = np.pad(audio, (0, max(shortest - len(audio), 0)))
+        padded = np.pad(audio, (0, shortest - len(audio))) if len(audio) < shortest else audio
         coarse, *details = pywt.wavedec(padded, _WAVELET, level=_LEVELS + octaves)
         noise = (float(np.median(np.abs(details[-1 - octaves]))) / _MEDIAN_OF_NOISE) ** 2
         thresholds = (noise / max(float(np.mean(np.square(band))) - noise, 1e-20) ** 0.5 for band in details)
-        shrunk = [np.sign(b) * np.maximum(np.abs(b) - t, 0) for b, t in zip(details, thresholds, strict=True)]
+        shrunk = [b - b.clip(-t, t) for b, t in zip(details, thresholds, strict=True)]
         return np.asarray(pywt.waverec([coarse, *shrunk], _WAVELET)[: len(audio)], np.float32)

@@ -23,10 +23,12 @@ class Enhancer(ABC):
     Attributes:
         RATE: The rate at which it works; None for any.
         PART_S: The most that it is given at once, beside the run-in. This bounds its memory.
+        MINDS_LEVEL: Whether its result depends on the level. If not, the level need not be metered.
     """
 
     RATE: ClassVar[int | None] = None
     PART_S: ClassVar[float] = 30.0
+    MINDS_LEVEL: ClassVar[bool] = True
 
     @abstractmethod
     def describe(self) -> Json:
@@ -38,11 +40,10 @@ class Enhancer(ABC):
 
     def __call__(self, audio: Audio, sample_rate: int) -> Audio:
         """A clip of any length, level and rate."""
-        if not audio.any():
+        if not (top := peak(audio)):
             return np.zeros_like(audio)
-        top = peak(audio)
         # In two steps, since the square of a very faint sample is zero in single precision.
-        level = speech_activity(audio / np.float32(top), sample_rate).power ** 0.5 * top
+        level = speech_activity(audio / np.float32(top), sample_rate).power ** 0.5 * top if self.MINDS_LEVEL else top
         gain = 10 ** (_LEVEL_DB / 20) / level
         size, run_in, overlap, run_out = (
             round(s * sample_rate) for s in (self.PART_S, _RUN_IN_S, _OVERLAP_S, _RUN_OUT_S)

@@ -1,91 +1,143 @@
-"""Scores for each model and condition, from raw outputs alone."""
+"""Score rows for each model, task, metric and condition, from the predictions' counts alone."""
 
 from __future__ import annotations
 
-import csv
-import io
-from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from rsasim.corpus.conditions import CLEAN
-from rsasim.datasets.columns import speaker_of
-from rsasim.evaluation.statistics import LEAST_SPEAKERS, pooled_rate
-from rsasim.evaluation.transcription import Transcription
-from rsasim.files import Json, json_line, replacing, write_lines
+from rsasim.evaluation.marking import SAME_AS_SILENCE
+from rsasim.evaluation.slices import slicer
+from rsasim.evaluation.tally import SIGNAL_METRICS, Marked, Tally, grouped, metrics_of
+from rsasim.files import Json
+from rsasim.tasks.build import SIGNAL
 
 
-class _Item(NamedTuple):
-    errors: int
-    total: int
-    speaker: str | None
+class _Condition(NamedTuple):
+    name: str
+    params: Json
+    baseline: str | None
+    enhancer: str | None
 
 
-def score(predictions: Iterable[Json], task: Transcription, conditions: Sequence[Json]) -> list[Json]:
-    """One row for each model and each of the conditions, which are given with their name, params and baseline.
+def signal_predictions(items: Iterable[Json]) -> Iterator[Json]:
+    """The items' signal metrics in the form of predictions, with no model."""
+    for item in items:
+        values = {name: item["measured"][name] for name in SIGNAL_METRICS if name in item["measured"]}
+        if values:
+            counts = {name: None if value is None else (value, 1) for name, value in values.items()}
+            yield {**item, "model": None, "task": SIGNAL, "counts": counts}
 
-    A rate is pooled over a condition's items. Its change from the baseline is taken on the items that both have.
+
+def better_of(record: Json, task: str, metric: str) -> str | None:
+    """Whether ``lower`` or ``higher`` values of a metric are better; None if neither is."""
+    if task == SIGNAL:
+        return None if metric == "level_change_db" else "higher"
+    return "lower" if metric in (SAME_AS_SILENCE, *record["tasks"][task]["lower_is_better"]) else "higher"
+
+
+def score_rows(predictions: Sequence[Json], record: Json) -> list[Json]:
+    """The rows of ``scores.jsonl``, for the conditions, tasks and slices in a run's record.
+
+    A rate is pooled over a condition's items. Its change from the baseline, and its difference from another model's,
+    are taken on the items that both have. A task's main metric comes first, and only it is sliced and compared.
     """
-    answered: dict[str, dict[str, dict[str, _Item | None]]] = {}
-    for p in predictions:
-        item = (
-            None
-            if p["output"] is None
-            else _Item(*task.count(p["text"], p["output"], p.get("cue")), speaker_of(p["meta"]))
-        )
-        answered.setdefault(p["model"], {}).setdefault(p["condition"], {})[p["source_id"]] = item
+    conditions, groups = _conditions(record["conditions"]), grouped(predictions)
+    made = {row["condition"] for row in predictions}
+    slicers = {column: slicer(predictions, column) for column in record.get("slices", ())}
     rows = []
-    for model, by_condition in answered.items():
-        for condition in conditions:
-            tried = by_condition.get(condition["name"], {})
-            row = {"model": model, "task": task.name, "condition": condition["name"], "params": condition["params"]}
-            row |= {"slice": None, "metric": task.metric}
-            items = {id: item for id, item in tried.items() if item}
-            against = condition.get("baseline", None if condition["name"] == CLEAN else CLEAN)
-            baseline = {id: item for id, item in by_condition.get(against or "", {}).items() if item}
-            row |= _estimates(items, against, baseline)
-            rows.append({**row, "failed": len(tried) - len(items)})
+    for (model, task), by_condition in groups.items():
+        # A condition with no clips at all keeps its row, so that it is seen to be empty.
+        own = [c for c in conditions if c.name in by_condition or c.name not in made]
+        rivals = {other: found for (other, its_task), found in groups.items() if its_task == task and other != model}
+        metrics = metrics_of(by_condition)
+        for metric in metrics:
+            start = {"model": model, "task": task, "metric": metric, "better": better_of(record, task, metric)}
+            for condition in own:
+                row = _row(start, condition, by_condition.get(condition.name, []), by_condition)
+                if rivals and metric == metrics[0]:
+                    row["versus"] = _versus(row, by_condition, rivals)
+                rows.append(row)
+        for column, (names, group_of) in slicers.items() if metrics else ():
+            start = {"model": model, "task": task, "metric": metrics[0], "better": better_of(record, task, metrics[0])}
+            for condition in own:
+                parts: dict[str, list[Marked]] = {name: [] for name in names}
+                for marked in by_condition.get(condition.name, ()):
+                    parts[group_of(marked.row)].append(marked)
+                rows += [_row(start, condition, part, by_condition, {column: n}) for n, part in parts.items() if part]
     return rows
 
 
-def _estimates(items: Mapping[str, _Item], name: str | None, baseline: Mapping[str, _Item]) -> Json:
-    paired = {id: item for id, item in items.items() if id in baseline}
-    by_speaker = len({item.speaker for item in (paired or items).values()} - {None}) >= LEAST_SPEAKERS
-
-    def rate(chosen: Mapping[str, _Item], minus: Mapping[str, _Item] | None) -> Any:
-        counts = [item.errors - (minus[id].errors if minus else 0) for id, item in chosen.items()]
-        clusters = [f"speaker {i.speaker}" if by_speaker and i.speaker else f"item {id}" for id, i in chosen.items()]
-        return pooled_rate(counts, [item.total for item in chosen.values()], clusters)
-
-    value, delta = rate(items, None), rate(paired, baseline)
+def _row(
+    start: Json,
+    condition: _Condition,
+    marked: Sequence[Marked],
+    by_condition: Mapping[str, Sequence[Marked]],
+    part: Json | None = None,
+) -> Json:
+    tally = Tally(marked, start["metric"])
+    baseline = Tally(by_condition.get(condition.baseline or "", ()), start["metric"])
+    value, delta = tally.estimate(), tally.change_from(baseline)
     return {
-        "value": value.value,
-        "low": None if value.low is None else max(value.low, 0.0),
-        "high": value.high,
-        "n": sum(item.total for item in items.values()),
-        "baseline": name,
+        "model": start["model"],
+        "task": start["task"],
+        "condition": condition.name,
+        "params": condition.params,
+        "slice": part,
+        "metric": start["metric"],
+        **value._asdict(),
+        "n": tally.total,
+        "baseline": condition.baseline,
         "delta": delta.value,
         "delta_low": delta.low,
         "delta_high": delta.high,
-        "items": len(items),
-        "interval_over": "speakers" if by_speaker else "items",
+        "verdict": tally.verdict(baseline, delta, start["better"]),
+        "better": start["better"],
+        "enhancer": condition.enhancer,
+        "items": len(tally),
+        "failed": sum(row["counts"] is None for row, _ in marked),
+        "interval_over": "speakers" if tally.has_speakers(tally.shared_with(baseline)) else "items",
+        "versus": None,
     }
 
 
-def write_scores(folder: Path, scores: Sequence[Json]) -> None:
-    """Write ``scores.jsonl``, and ``scores.csv`` with a column for each axis."""
-    write_lines(folder / "scores.jsonl", map(json_line, scores))
-    flat = [{**{key: value for key, value in row.items() if key != "params"}, **row["params"]} for row in scores]
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(dict.fromkeys(key for row in flat for key in row)))
-    writer.writeheader()
-    writer.writerows({key: _cell(value) for key, value in row.items()} for row in flat)
-    with replacing(folder / "scores.csv") as stream:
-        stream.write(text.getvalue().encode(errors="backslashreplace"))
+def _versus(
+    row: Json, own: Mapping[str, Sequence[Marked]], rivals: Mapping[str, Mapping[str, Sequence[Marked]]]
+) -> Json:
+    tally, versus = Tally(own.get(row["condition"], ()), row["metric"]), {}
+    for name, theirs in rivals.items():
+        other = Tally(theirs.get(row["condition"], ()), row["metric"])
+        if (change := tally.change_from(other)).value is not None:
+            verdict = {"helps": "better", "hurts": "worse"}.get(str(tally.verdict(other, change, row["better"])))
+            versus[name] = {
+                "delta": change.value,
+                "low": change.low,
+                "high": change.high,
+                "verdict": verdict or "unclear",
+            }
+    return versus
 
 
-def _cell(value: Any) -> Any:
-    if isinstance(value, (list, dict)):
-        return json_line(value)
-    # A spreadsheet would run such text as a formula.
-    return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
+def _conditions(described: Sequence[Json]) -> list[_Condition]:
+    """Each condition with its baseline. A corpus that was not made by a sweep names none."""
+    stages = {condition["name"]: condition.get("stages") or {} for condition in described}
+    conditions = []
+    for condition in described:
+        name, baseline, own = condition["name"], condition.get("baseline"), stages[condition["name"]]
+        raw = {slot: stage for slot, stage in own.items() if slot != "enhance"}
+        if baseline is None and "enhance" in own:
+            baseline = next((other for other in stages if stages[other] == raw), None)
+        if baseline is None and name != CLEAN and CLEAN in stages:
+            baseline = CLEAN
+        is_enhanced = "enhance" in own and stages.get(baseline or "") == raw
+        conditions.append(
+            _Condition(name, condition["params"], baseline, _enhancer(own["enhance"]) if is_enhanced else None)
+        )
+    return conditions
+
+
+def _enhancer(stage: Json) -> str:
+    settings = stage["settings"]
+    name = settings.get("digests", {}).get("function") or settings.get("method") or stage["renderer"]
+    strength = settings.get("strength", 1)
+    return str(name).rpartition(":")[2] + ("" if strength == 1 else f" at strength {strength}")

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 CONFIDENCE = 0.95
 LEAST_SPEAKERS = 5
@@ -20,22 +22,86 @@ class Estimate(NamedTuple):
     high: float | None
 
 
-def pooled_rate(counts: Sequence[float], totals: Sequence[float], clusters: Sequence[str]) -> Estimate:
+def pooled_rate(
+    counts: Sequence[float],
+    totals: Sequence[float],
+    clusters: Sequence[str],
+    *,
+    scale: str = "linear",
+    confidence: float = CONFIDENCE,
+) -> Estimate:
     """``sum(counts) / sum(totals)``, with a t interval from leaving out one cluster at a time.
 
-    For a paired change, pass each item's difference in counts. A percentile bootstrap is too narrow over the 5 to 20
-    speakers of a usual test set; the jackknife with Student's t is not.
-    """
-    from scipy.special import stdtrit
+    A percentile bootstrap is too narrow over the 5 to 20 speakers of a usual test set; the jackknife with Student's t
+    is not.
 
-    count, total = float(np.sum(counts)), float(np.sum(totals))
-    if total == 0:
+    Args:
+        scale: ``linear`` is symmetric, for means. ``rate`` is for errors, which are skewed: the interval is symmetric
+            in the square root. ``share`` is for rates from 0 to 1: Wilson's interval at the effective sample size,
+            after Korn and Graubard (1998).
+    """
+    value, left_out = _jackknifed(counts, totals, clusters)
+    if value is None or left_out is None:
+        return Estimate(value, None, None)
+    half_width = _half_width(left_out, confidence)
+    if scale == "linear":
+        return Estimate(value, value - half_width, value + half_width)
+    # Clusters that happen to agree are no proof that a rate is known better than independent trials would tell it.
+    independent = _z_squared(confidence) / float(np.sum(totals))
+    if scale == "share" or value == 0:
+        spread = value * (1 - value)
+        return _wilson(value, max(half_width**2 / spread if spread else 0, independent))
+    root = math.sqrt(value)
+    reach = max(half_width / root, math.sqrt(independent * max(1 - value, 0))) / 2
+    return Estimate(value, max(root - reach, 0) ** 2, (root + reach) ** 2)
+
+
+def paired_change(
+    after: tuple[Sequence[float], Sequence[float]],
+    before: tuple[Sequence[float], Sequence[float]],
+    clusters: Sequence[str],
+    *,
+    confidence: float = CONFIDENCE,
+) -> Estimate:
+    """The difference of two pooled rates on the same items, each given as its counts and its totals."""
+    (new, new_left_out), (old, old_left_out) = _jackknifed(*after, clusters), _jackknifed(*before, clusters)
+    if new is None or old is None:
         return Estimate(None, None, None)
+    if new_left_out is None or old_left_out is None:
+        return Estimate(new - old, None, None)
+    half_width = _half_width(new_left_out - old_left_out, confidence)
+    return Estimate(new - old, new - old - half_width, new - old + half_width)
+
+
+def wilson(count: float, total: float) -> Estimate:
+    """Wilson's interval for independent trials."""
+    return _wilson(count / total, _z_squared(CONFIDENCE) / total) if total else Estimate(None, None, None)
+
+
+def _jackknifed(
+    counts: Sequence[float], totals: Sequence[float], clusters: Sequence[str]
+) -> tuple[float | None, NDArray[np.float64] | None]:
+    """A pooled rate, and the same without each cluster in turn."""
+    count, total = math.fsum(counts), math.fsum(totals)
+    if total == 0:
+        return None, None
     _, members = np.unique(np.asarray(clusters), return_inverse=True)
     counts_left, totals_left = count - np.bincount(members, counts), total - np.bincount(members, totals)
-    if not totals_left.all():
-        return Estimate(count / total, None, None)
-    size = len(totals_left)
-    error = math.sqrt((size - 1) * float(np.var(counts_left / totals_left)))
-    half_width = float(stdtrit(size - 1, (1 + CONFIDENCE) / 2)) * error
-    return Estimate(count / total, count / total - half_width, count / total + half_width)
+    return count / total, counts_left / totals_left if totals_left.all() else None
+
+
+def _half_width(left_out: NDArray[np.float64], confidence: float) -> float:
+    from scipy.special import stdtrit
+
+    degrees = len(left_out) - 1
+    return float(stdtrit(degrees, (1 + confidence) / 2)) * math.sqrt(degrees * float(np.var(left_out)))
+
+
+def _z_squared(confidence: float) -> float:
+    return NormalDist().inv_cdf((1 + confidence) / 2) ** 2
+
+
+def _wilson(share: float, z_squared_over_n: float) -> Estimate:
+    k = z_squared_over_n
+    middle, reach = (share + k / 2) / (1 + k), math.sqrt(k * share * (1 - share) + k**2 / 4) / (1 + k)
+    return Estimate(share, min(max(middle - reach, 0.0), share), max(min(middle + reach, 1.0), share))

@@ -10,13 +10,17 @@ from rsasim.models.model import Model, Request
 
 
 class Function(Model):
-    """Calls ``function(request) -> str``. The function is a callable, or its name as ``package.module:name``."""
+    """Calls ``function(request) -> str``. The function is a callable, or its name as ``package.module:name``.
 
-    def __init__(self, function: Callable[[Request], str] | str | None) -> None:
+    What a function reaches cannot be seen, so ``version`` is there to say that its weights or its service changed.
+    """
+
+    def __init__(self, function: Callable[[Request], str] | str | None, *, version: str | None = None) -> None:
+        self._version = {} if version is None else {"version": str(version)}
         self._function = UserFunction(function, "model", ("request",))
 
     def describe(self) -> Json:
-        return {"kind": "python", **self._function.describe()}
+        return {"kind": "python", **self._function.describe(), **self._version}
 
     def answer(self, requests: Sequence[Request], device: str) -> list[str]:
         outputs = [self._function.resolve()(request) for request in requests]

@@ -6,7 +6,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from rsasim.audio import Audio
+import numpy as np
+
+from rsasim.audio import DEFAULT_RATE, Audio
 from rsasim.files import Json
 
 
@@ -15,19 +17,41 @@ class Request:
     """What a model is given. It never holds the answer.
 
     Attributes:
-        audio: Mono float32 within ±1, decoded from the stored file.
+        audio: Mono float32 within ±1, decoded from the stored file. It is empty for a judge and a cascade's LLM.
         prompt: The task's instruction, for models that take one.
+        more_audio: Any further clips that the task is about, at the same rate.
+        seed: For a model that samples. It differs only where a task wants several answers to one request.
     """
 
     audio: Audio = field(repr=False)
     sample_rate: int
     prompt: str
+    more_audio: tuple[Audio, ...] = field(default=(), repr=False)
+    seed: int = 0
+
+    @classmethod
+    def of_text(cls, prompt: str, seed: int = 0) -> Request:
+        """A request with no audio."""
+        return cls(np.zeros(0, np.float32), DEFAULT_RATE, prompt, seed=seed)
+
+    @property
+    def clips(self) -> list[Audio]:
+        """All of its audio, in order."""
+        return [audio for audio in (self.audio, *self.more_audio) if len(audio)]
 
 
 class Model(ABC):
-    """Turns requests into raw text."""
+    """Turns requests into raw text.
+
+    Attributes:
+        batch_size: How many requests `answer` is given at once.
+        concurrency: How many threads may be in `answer` at once.
+        takes_prompt: False for a recogniser, which can only transcribe.
+    """
 
     batch_size: int = 1
+    concurrency: int = 1
+    takes_prompt: bool = True
 
     @abstractmethod
     def describe(self) -> Json:
@@ -39,6 +63,10 @@ class Model(ABC):
     @abstractmethod
     def answer(self, requests: Sequence[Request], device: str) -> list[str]:
         """One output for each request, the same as it would be alone."""
+
+    def hears(self) -> bool:
+        """False for a model that is known to take only text."""
+        return True
 
     def release(self) -> None:  # noqa: B027 - most models hold nothing
         """Free the weights, so that the next model has room."""

@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
-import importlib.metadata
-import os
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any
 
 from rsasim.audio import Audio, resample
 from rsasim.errors import ConfigError
-from rsasim.files import Json, file_digest, json_digest
-from rsasim.hub import quiet_transformers
+from rsasim.files import Json
+from rsasim.models.checkpoint import Checkpoint, inference
 from rsasim.models.model import Model, Request
 from rsasim.settings import PathLike, integer
 
@@ -31,33 +27,20 @@ class Whisper(Model):
         batch_size: How many clips of up to 30 s go through together.
     """
 
+    takes_prompt = False
+
     def __init__(self, path: PathLike, *, language: str = "en", batch_size: int = 8) -> None:
-        if not isinstance(path, (str, os.PathLike)) or not str(path):
-            raise ConfigError("model=whisper needs model.path: a name on Hugging Face, or a folder.")
-        folder = Path(path).expanduser()
-        self._path = str(folder.resolve() if folder.is_dir() else path)
+        self._checkpoint = Checkpoint(path, "whisper")
         self._language = str(language).lower()
         self.batch_size = integer("model.batch_size", batch_size, 1, 1024)
         self._loaded: tuple[Any, Any] | None = None
 
     def describe(self) -> Json:
-        with self._loading() as transformers:
-            config = Path(transformers.utils.cached_file(self._path, "config.json"))
-            if (kind := transformers.AutoConfig.from_pretrained(self._path).model_type) != "whisper":
-                raise ConfigError(f"model.path={self._path} is a {kind} model, not Whisper. Use model=python for it.")
-            self._language_settings(transformers.GenerationConfig.from_pretrained(self._path))
-        revision = config.parent.name
-        if Path(self._path).is_dir():
-            files = sorted(path for path in config.parent.iterdir() if path.is_file())
-            revision = json_digest([(path.name, file_digest(path)) for path in files])
-        return {
-            "kind": "whisper",
-            "path": self._path,
-            "revision": revision,
-            "language": self._language,
-            "max_tokens": _MAX_TOKENS,
-            "transformers": importlib.metadata.version("transformers"),
-        }
+        about = self._checkpoint.describe()
+        if (kind := self._checkpoint.load("AutoConfig").model_type) != "whisper":
+            raise ConfigError(f"model.path={about['path']} is a {kind} model, not Whisper. Use model=transformers.")
+        self._language_settings(self._checkpoint.load("GenerationConfig"))
+        return {"kind": "whisper", **about, "language": self._language, "max_tokens": _MAX_TOKENS}
 
     def answer(self, requests: Sequence[Request], device: str) -> list[str]:
         clips = [resample(request.audio, request.sample_rate, _SAMPLE_RATE) for request in requests]
@@ -69,12 +52,9 @@ class Whisper(Model):
         self._loaded = None
 
     def _transcribe(self, clips: list[Audio], device: str) -> list[str]:
-        import torch
-
         if self._loaded is None:
-            with self._loading() as transformers:
-                network = transformers.WhisperForConditionalGeneration.from_pretrained(self._path, dtype=torch.float32)
-                self._loaded = transformers.WhisperProcessor.from_pretrained(self._path), network.to(device).eval()
+            network = self._checkpoint.network("WhisperForConditionalGeneration", device)
+            self._loaded = self._checkpoint.load("WhisperProcessor"), network
         processor, network = self._loaded
         is_long = len(clips[0]) > _WINDOW
         # Left to its defaults, the feature extractor drops everything after 30 s without a word.
@@ -82,7 +62,7 @@ class Whisper(Model):
         inputs = processor.feature_extractor(
             clips, sampling_rate=_SAMPLE_RATE, return_tensors="pt", return_attention_mask=True, **whole
         )
-        with quiet_transformers("Whisper"), torch.inference_mode():
+        with inference():
             tokens = network.generate(
                 **inputs.to(device),
                 **self._language_settings(network.generation_config),
@@ -99,18 +79,7 @@ class Whisper(Model):
         code = TO_LANGUAGE_CODE.get(self._language, self._language)
         multilingual = getattr(generation, "is_multilingual", False)
         if f"<|{code}|>" not in (generation.lang_to_id if multilingual else ["<|en|>"]):
-            raise ConfigError(f"{self._path} does not know model.language={self._language}. Give a code such as en.")
-        return {"language": code, "task": "transcribe"} if multilingual else {}
-
-    @contextlib.contextmanager
-    def _loading(self) -> Iterator[Any]:
-        try:
-            with quiet_transformers("Whisper") as transformers:
-                yield transformers
-        except ConfigError:
-            raise
-        except (OSError, ValueError, TypeError) as error:
             raise ConfigError(
-                f"The model {self._path} cannot be loaded: {str(error).splitlines()[0].rstrip('.')}. "
-                "Check the name and the connection, or set model.path to a folder that holds it."
-            ) from error
+                f"{self._checkpoint.path} does not know model.language={self._language}. Give a code such as en."
+            )
+        return {"language": code, "task": "transcribe"} if multilingual else {}

@@ -1,1 +1,1 @@
-"""Scores as a table for the terminal and as a web page."""
+"""Scores as findings, tables and figures: for the terminal, as files, and as one web page."""

@@ -1,9 +1,10 @@
-"""``report.html``: one file that works offline."""
+"""``report.html``, one file that works offline, and the same figures and tables as files beside it."""
 
 from __future__ import annotations
 
 import base64
 import collections
+import hashlib
 import shlex
 import statistics
 from collections.abc import Iterator, Sequence
@@ -11,90 +12,142 @@ from pathlib import Path
 
 import jinja2
 
-from rsasim.corpus.conditions import CLEAN
+from rsasim.corpus.folder import replace_extras
 from rsasim.corpus.record import read_record
 from rsasim.errors import ConfigError
-from rsasim.files import Json, read_own_jsonl, write_lines
-from rsasim.notices import counted
-from rsasim.report.plots import plots
-from rsasim.report.table import body, by_model, header, interval, method, percent
+from rsasim.files import Json, folded, read_own_jsonl, replacing, safe_name, short_digest, write_lines
+from rsasim.report.drawing import Plot
+from rsasim.report.exhibits import data_address
+from rsasim.report.figures import figures_of
+from rsasim.report.findings import findings_of, warnings_of
+from rsasim.report.formats import MISSING
+from rsasim.report.results import Results
+from rsasim.report.spreadsheets import predictions_csv, scores_csv, table_csv, table_markdown
+from rsasim.report.tables import Table, overall_tables, section_tables
+from rsasim.report.worst import exhibit, worst_of
 from rsasim.resources import ASSETS
 
-_MEASURED = (("snr_db", 1), ("speech_band_snr_db", 1), ("rt60_s", 2))
+_MEASURED = {"snr_db": ("SNR dB", 1), "speech_band_snr_db": ("SNR in 300-3400 Hz", 1), "rt60_s": ("RT60 s", 2)}
 _MOST_REASONS = 10
+_WORST_IN_ALL, _WORST_IN_A_SECTION = 18, (2, 6)
+_AUDIO_BYTES = 12_000_000
 
 
-def write_report(folder: Path) -> list[Json]:
-    """Write a run's page, and return its scores. Only ``scores.jsonl`` is needed; the other listings add to it."""
+def write_report(folder: Path) -> Results:
+    """Write a run's page, ``scores.csv``, ``figures/`` and ``tables/``.
+
+    Only ``scores.jsonl`` is needed; the other listings and the audio add to it.
+    """
     if not (folder / "scores.jsonl").is_file():
         raise ConfigError(f"{folder} has no scores.jsonl. Name a sweep's out, or after --multirun a subfolder of it.")
-    scores = list(read_own_jsonl(folder / "scores.jsonl"))
-    record = read_record(folder)
-    models = [
+    results = Results(list(_rows(folder / "scores.jsonl")), list(_rows(folder / "thresholds.jsonl")))
+    record, predictions = read_record(folder) or {}, list(_rows(folder / "predictions.jsonl"))
+    corpus = Path(record.get("config", {}).get("corpus") or folder)
+    sections: list[Json] = [
         {
-            "name": name,
-            "findings": _findings(rows),
-            "plots": [(plot.caption, base64.b64encode(plot.svg).decode()) for plot in plots(rows)],
-            "rows": body(rows),
+            "title": section.title,
+            "warnings": warnings_of(section),
+            "findings": findings_of(section, results),
+            "plots": figures_of(section, results),
+            "tables": section_tables(section, results) if section.model else [],
+            "worst": worst,
         }
-        for name, rows in by_model(scores).items()
+        for section, worst in zip(
+            results.sections or filter(None, [results.signal]),
+            _worst(results, predictions, corpus, record),
+            strict=False,
+        )
     ]
-    reasons = collections.Counter(skip["reason"] for skip in _rows(folder / "skipped.jsonl"))
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    page = environment.from_string((ASSETS / "report.html.j2").read_text("utf-8")).render(
-        models=models,
-        header=header(scores),
-        method=method(scores),
-        measured=_measured(folder, list(dict.fromkeys(row["condition"] for row in scores))),
-        skipped=reasons.total(),
-        reasons=reasons.most_common(_MOST_REASONS),
-        record=record,
-        command=shlex.join(record["command"]) if record and record.get("command") else None,
+    tables = [table for table in (*overall_tables(results), _measured(corpus, record)) if table.rows]
+    script = (ASSETS / "report" / "page.js").read_text("utf-8")
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(ASSETS / "report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
     )
+    environment.filters["svg"] = lambda content: data_address("image/svg+xml", content)
+    page = environment.get_template("page.html.j2").render(
+        sections=sections,
+        tables=tables,
+        method=results.method,
+        skips=_reasons((skip["condition"], skip["reason"]) for skip in _rows(corpus / "skipped.jsonl")),
+        failures=_reasons((row["model"], row["error"]) for row in predictions if row.get("error")),
+        record=record,
+        command=shlex.join(record["command"]) if record.get("command") else None,
+        script=script,
+        script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+    files = _files([p for s in sections for p in s["plots"]], [*(t for s in sections for t in s["tables"]), *tables])
+    replace_extras(folder, files | ({"tables/predictions.csv": predictions_csv(predictions)} if predictions else {}))
+    with replacing(folder / "scores.csv") as stream:
+        stream.write(scores_csv(results.scores))
     write_lines(folder / "report.html", [page])
-    return scores
+    return results
 
 
 def _rows(path: Path) -> Iterator[Json]:
     return read_own_jsonl(path) if path.is_file() else iter(())
 
 
-def _findings(rows: Sequence[Json]) -> list[str]:
-    findings = []
-    for row in rows:
-        if row["condition"] == CLEAN and row["value"] is not None:
-            size = f"{counted(row['n'], 'word')} in {counted(row['items'], 'clip')}"
-            findings.append(f"On clean speech the word error rate is {percent(row['value'])}% ({size}).")
-    if compared := [row for row in rows if row["delta_low"] is not None]:
-        worst = max(compared, key=lambda row: row["value"])
-        span = interval(worst["delta_low"], worst["delta_high"], signed=True)
-        findings.append(
-            f"The hardest condition is {worst['condition']}, at {percent(worst['value'])}%: "
-            f"a change of {percent(worst['delta'], signed=True)} points ({span}) from {worst['baseline']}."
-        )
-        worse = sum(row["delta_low"] > 0 for row in compared)
-        findings.append(
-            f"In {worse} of {counted(len(compared), 'condition')}, the whole interval is worse than its baseline."
-        )
-    if failed := sum(row["failed"] for row in rows):
-        findings.append(f"The model failed on {counted(failed, 'clip')}, left out of the scores.")
-    return findings
+def _worst(results: Results, predictions: Sequence[Json], corpus: Path, record: Json) -> Iterator[list[Json]]:
+    """Each section's worst items, within its share of the room for audio."""
+    shares = max(len(results.sections), 1)
+    count = min(max(_WORST_IN_ALL // shares, _WORST_IN_A_SECTION[0]), _WORST_IN_A_SECTION[1])
+    chosen = [worst_of(section, predictions, count) for section in results.sections]
+    ids = {row["id"] for found in chosen for row, _ in found}
+    manifest = {row["id"]: row for row in _rows(corpus / "manifest.jsonl") if row["id"] in ids}
+    for section, found in zip(results.sections, chosen, strict=True):
+        task, items = record.get("tasks", {}).get(section.task, {}), []
+        room = _AUDIO_BYTES // shares
+        for row, earlier in found:
+            items.append(exhibit(row, earlier, corpus, manifest, task, room))
+            room -= items[-1]["bytes"]
+        yield items
+    yield []
 
 
-def _measured(folder: Path, conditions: Sequence[str]) -> list[list[str]]:
-    """For each condition, the median and the extremes of what was measured on its clips."""
+def _files(plots: Sequence[Plot], tables: Sequence[Table]) -> dict[str, bytes]:
+    files: dict[str, bytes] = {}
+    taken = set()
+    made = [("figures", plot.name, {"svg": plot.svg, "png": plot.png}) for plot in plots]
+    made += [("tables", table.name, {"csv": table_csv(table), "md": table_markdown(table)}) for table in tables]
+    for place, name, contents in made:
+        stem = f"{place}/{safe_name(name)}"
+        stem += f"-{short_digest(name)}" if folded(stem) in taken else ""
+        taken.add(folded(stem))
+        files |= {f"{stem}.{suffix}": content for suffix, content in contents.items()}
+    return files
+
+
+def _reasons(pairs: Iterator[tuple[str, str]]) -> Json:
+    """How many there are, where, and the commonest reasons."""
+    places: collections.Counter[str] = collections.Counter()
+    reasons: collections.Counter[str] = collections.Counter()
+    for place, reason in pairs:
+        places[place] += 1
+        reasons[reason] += 1
+    return {"count": places.total(), "places": places.most_common(), "reasons": reasons.most_common(_MOST_REASONS)}
+
+
+def _measured(folder: Path, record: Json) -> Table:
     values: dict[tuple[str, str], list[float]] = collections.defaultdict(list)
     for row in _rows(folder / "manifest.jsonl"):
-        for name, _ in _MEASURED:
-            if row["measured"].get(name) is not None:
-                values[row["condition"], name].append(row["measured"][name])
+        for name in (name for name in _MEASURED if row["measured"].get(name) is not None):
+            values[row["condition"], name].append(row["measured"][name])
 
     def summary(found: list[float], digits: int) -> str:
         if not found:
-            return "-"
+            return MISSING
         levels = (min(found), statistics.median(found), max(found))
         least, middle, most = (f"{round(level, digits) + 0.0:.{digits}f}" for level in levels)
         return middle if least == most else f"{middle} ({least} to {most})"
 
-    table = [[name, *(summary(values[name, key], digits) for key, digits in _MEASURED)] for name in conditions]
-    return [row for row in table if set(row[1:]) != {"-"}]
+    names = [condition["name"] for condition in record.get("conditions", ())]
+    rows = [[name, *(summary(values[name, key], digits) for key, (_, digits) in _MEASURED.items())] for name in names]
+    note = "The median over clips, with the least and the greatest, before any channel or enhancer. "
+    note += "Rumble has a higher SNR in the speech band than overall, and does less harm."
+    header = ("Condition", *(title for title, _ in _MEASURED.values()))
+    return Table(
+        "measured", "What was measured on the audio", header, [r for r in rows if set(r[1:]) != {MISSING}], note
+    )

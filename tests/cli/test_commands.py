@@ -6,6 +6,7 @@ import pytest
 import yaml
 
 import rsasim as rs
+from tests.fakes import main_rows
 from tests.helpers import generate, hiss, pipeline, rows, write
 
 QUICK = ["limit=1", "backend=numpy"]
@@ -93,7 +94,7 @@ def test_axes(cli, words, names):
         ("sweep model=python", "package.module:name"),
         ("sweep model=python model.function=nosuch:f", "No module named"),
         ("sweep model.function=a:b", "model=python"),
-        ("sweep task.normalizer=x", "english, basic"),
+        ("sweep task.normalizer=x", "english, verbatim"),
         ("genrate", "Did you mean generate?"),
     ],
 )
@@ -207,7 +208,7 @@ def test_a_function_in_the_working_folder_and_a_report_from_scores_alone(cli):
 def test_the_demo_with_the_real_model(cli):
     result = cli("demo", "limit=3", "scene.k=1,4")
     assert result.status == 0, result.err
-    scores = {row["condition"]: row["value"] for row in rows(Path("runs/demo/scores.jsonl"))}
+    scores = {row["condition"]: row["value"] for row in main_rows(rows(Path("runs/demo/scores.jsonl")))}
     assert len(scores) == 7
     assert scores["clean"] < 0.1 < scores["classroom-k4"]
     assert json.loads(Path("runs/demo/run.json").read_text())["backend"] == "torch"

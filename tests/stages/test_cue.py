@@ -8,6 +8,7 @@ from praatio import textgrid
 
 import rsasim as rs
 from rsasim.resources import ASSETS
+from tests.fakes import main_rows
 from tests.helpers import RATE, generate, hiss, read, rows, write
 from tests.meters import p56
 
@@ -63,7 +64,7 @@ def test_a_sweep_pairs_the_control_and_never_scores_the_donors_words(clips, tmp_
         return said.get(request.audio.tobytes(), "").replace("books", "boots")
 
     run = rs.sweep(clips[:2], stage, models={"m": listener}, out=tmp_path, progress=False)
-    assert [(row["condition"], row["baseline"]) for row in run.scores] == [
+    assert [(row["condition"], row["baseline"]) for row in main_rows(run.scores)] == [
         ("clean", None),
         (f"control_{position}", "clean"),
         (f"cue_{position}", f"control_{position}"),
@@ -100,7 +101,10 @@ def test_a_pool_of_the_talker_alone_is_no_cue(clip, tmp_path):
     ],
 )
 def test_only_the_cues_own_words_are_forgiven(reference, output, cue, errors):
-    assert rs.Transcription().count(reference, output, {"text": cue, "is_first": False})[0] == errors
+    assert (
+        rs.Transcription().score({"text": reference, "cue": {"text": cue, "is_first": False}}, output)["wer"][0]
+        == errors
+    )
 
 
 @pytest.mark.parametrize("position", ["after", "before"])

@@ -19,6 +19,7 @@ from rsasim.audio import resample
 from rsasim.enhancers import deepfilternet
 from rsasim.enhancers.classical import NoiseReduce
 from rsasim.enhancers.rnnoise import RNNoise
+from tests.fakes import main_rows
 from tests.helpers import RATE, generate, hiss, pipeline, read, rows
 from tests.meters import si_sdr_db
 
@@ -165,7 +166,7 @@ def test_a_sweep_compares_with_the_raw_audio_and_includes_clean_speech(cli):
     Path("listener.py").write_text("def hear(request):\n    return 'please'\n")
     words = ("scene=weather", "enhance=rnnoise,deepfilternet", "limit=1", "stems=true")
     assert cli("sweep", *words, "model=python", "model.function=listener:hear", "out=out").status == 0
-    assert [(row["condition"], row["baseline"]) for row in rows(Path("out/scores.jsonl"))] == [
+    assert [(row["condition"], row["baseline"]) for row in main_rows(rows(Path("out/scores.jsonl")))] == [
         ("clean", None),
         ("weather", "clean"),
         ("weather-rnnoise", "weather"),

@@ -7,6 +7,7 @@ import pytest
 import rsasim as rs
 from rsasim.speech.accents import PROFILES, Profile
 from rsasim.speech.alignment import align
+from tests.fakes import main_rows
 from tests.helpers import RATE, rows
 from tests.listeners import english_words, errors, prefers_accented, words_of
 
@@ -136,7 +137,7 @@ def test_a_sweep_of_prompts_with_a_copied_accent_adds_the_plain_voice_as_its_con
     shutil.copy(PROFILES / "german.yaml", "mine.yaml")
     model = ("model=python", "model.function=listen:hear")
     assert cli("sweep", "data=p.txt", "accent=mine.yaml", "scene=none,weather", *model, "out=out").status == 0
-    assert [(row["condition"], row["baseline"]) for row in rows(Path("out/scores.jsonl"))] == [
+    assert [(row["condition"], row["baseline"]) for row in main_rows(rows(Path("out/scores.jsonl")))] == [
         ("piper", None),
         ("mine", "piper"),
         ("piper-weather", "piper"),

@@ -1,0 +1,2 @@
+# No model: only the signal metrics.
+kind: none

@@ -1,0 +1,3 @@
+# The value of any column: set task.column.
+kind: classification
+column: null

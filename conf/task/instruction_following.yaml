@@ -1,0 +1,5 @@
+# A spoken instruction, graded against the column answer by task.judge.
+kind: judged
+judge: null
+prompt: Do what the speaker asks.
+rubric: how fully and correctly the response does what was asked; the reference is one good response

@@ -1,0 +1,2 @@
+# A spoken problem, scored by the number in the column answer.
+kind: math

@@ -1,0 +1,3 @@
+# Your own Task: task.class=package.module:Name.
+kind: python
+class: null

@@ -1,0 +1,56 @@
+"""The commands that work on outputs that exist: score and gate."""
+
+from __future__ import annotations
+
+import argparse
+import os
+
+from rsasim.cli.folders import single_settings
+from rsasim.errors import RsasimError
+from rsasim.notices import counted
+
+_SCORE_KEYS = ("predictions", "out", "data", "slices", "device", "on_error")
+_GATE_KEYS = ("baseline", "max", "min", "tolerance", "metric", "conditions", "models")
+
+
+def run_score(arguments: argparse.Namespace) -> int:
+    """``rsasim score``."""
+    from rsasim.config.composer import composing
+    from rsasim.config.evaluation import build_tasks, choices_of
+    from rsasim.config.overrides import parse_overrides
+    from rsasim.corpus.options import Options
+    from rsasim.evaluation.outside import ROLES
+    from rsasim.evaluation.setup import Evaluation
+    from rsasim.runs.score import scored
+
+    words = [f"predictions={word}" if os.path.lexists(word) else word for word in arguments.overrides]
+    of_tasks = [word for word in words if word.lstrip("+").partition("=")[0].partition(".")[0] == "task"]
+    known = (*_SCORE_KEYS, *(f"columns.{role}" for role in ROLES))
+    settings = single_settings([word for word in words if word not in of_tasks], known)
+    with composing(arguments.config_dir) as composer:
+        tasks = build_tasks(choices_of("task", [parse_overrides(of_tasks)], composer, {}))
+    source = settings.get("predictions")
+    is_run = source is not None and os.path.isfile(os.path.join(source, "run.json"))  # noqa: PTH113, PTH118
+    command = ("rsasim", "score", *(word for word in words if not word.startswith("out=")))
+    run = scored(
+        source,
+        settings.get("out", source if is_run else None),
+        Evaluation({}, tasks, settings.get("slices", ())),
+        settings.get("data"),
+        {key.removeprefix("columns_"): name for key, name in settings.items() if key.startswith("columns_")},
+        Options(command=command, **{key: settings[key] for key in ("device", "on_error") if key in settings}),
+    )
+    print(f"{run}\n\nReport: {run.report}")
+    return 0
+
+
+def run_gate(arguments: argparse.Namespace) -> int:
+    """``rsasim gate``."""
+    from rsasim.runs.gate import gate
+
+    found = gate(arguments.folder, **single_settings(arguments.overrides, _GATE_KEYS))
+    print(found)
+    if not found.passed:
+        failed = sum(not check["passed"] for check in found.checks)
+        raise RsasimError(f"{failed} of {counted(len(found.checks), 'check')} failed.")
+    return 0

@@ -1,0 +1,44 @@
+"""What a threshold search looks for."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Sequence
+
+from rsasim.errors import ConfigError
+from rsasim.settings import number, title
+
+_RANGES = {"mix.snr_db": (-15, 25), "scene.k": (0, 16)}
+_STEPS, _MOST_STEPS = 40, 1000
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Goal:
+    """Checked settings; `threshold` explains each."""
+
+    key: str = "mix.snr_db"
+    range: Sequence[float] | None = None
+    step: float | None = None
+    target: float = 0.5
+    metric: str | None = None
+
+    def __post_init__(self) -> None:
+        title("threshold.key", self.key)
+        # A target of 50 is far more likely a percentage than a WER of 5000%.
+        number("threshold.target, a fraction,", self.target, 0, 1.5)
+        self.levels()
+
+    def levels(self) -> list[float]:
+        """The values that may be tried, in rising order."""
+        ends = _RANGES.get(self.key) if self.range is None else self.range
+        if not isinstance(ends, Sequence) or len(ends) != 2:
+            raise ConfigError(f"A search along {self.key} needs its two ends. Add threshold.range=[LOW,HIGH].")
+        low, high = sorted(number("threshold.range", end, -1e6, 1e6) for end in ends)
+        usual = 1 if self.key == "scene.k" or (self.key == "mix.snr_db" and high - low >= 4) else (high - low) / _STEPS
+        if low == high:
+            raise ConfigError("The two ends of threshold.range must differ.")
+        step = number(
+            "threshold.step", usual if self.step is None else self.step, (high - low) / _MOST_STEPS, high - low
+        )
+        values = {float(f"{round(min(low + i * step, high), 9):.6g}") for i in range(int((high - low) / step) + 2)}
+        return [int(value) if value.is_integer() else value for value in sorted(values)]

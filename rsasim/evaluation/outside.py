@@ -1,0 +1,147 @@
+"""Outputs that were made elsewhere, from a file or a folder of files."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from rsasim.corpus.conditions import CLEAN
+from rsasim.datasets.layouts.records import json_records
+from rsasim.errors import ConfigError, ItemError, suggest
+from rsasim.files import Json, json_line, read_lines
+from rsasim.tables import column_key, find_table, head
+
+# The first that a row has is taken.
+ROLES = {
+    "output": [
+        "pred_text",
+        "output",
+        "prediction",
+        "hypothesis",
+        "hyp",
+        "response",
+        "pred",
+        "predicted_text",
+        "model_output",
+    ],
+    "text": ["text", "reference", "ref", "transcript", "transcription", "sentence", "ground_truth"],
+    "id": [
+        "source_id",
+        "id",
+        "key",
+        "utt_id",
+        "utterance_id",
+        "audio_id",
+        "audio_filepath",
+        "audio_path",
+        "file_name",
+        "file",
+        "path",
+        "audio",
+    ],
+    "model": ["model"],
+    "condition": ["condition"],
+}
+_SUFFIXES = (".jsonl", ".json", ".csv", ".tsv", ".txt")
+# What a row of rsasim's own manifest or predictions has beside its source's columns.
+_KEPT = ("id", "task", "params", "audio_filepath", "sha256", "duration", "verbatim_text", "measured", "cue", "words")
+_OF_CALLS = ("prompt", "call", "error", "transcript", "silence_output")
+
+
+def read_outputs(path: Path, columns: Mapping[str, str]) -> list[Json]:
+    """Each row as a prediction without a task. A file's rows are those of the model that it is named after.
+
+    A null output means that the model was not run, and an empty one is an answer. A row that cannot be read is
+    refused, since leaving it out would change the score.
+    """
+    for role in columns.keys() - ROLES.keys():
+        raise ConfigError(f"columns.{role} is not a setting of this command. {suggest(role, ROLES)}")
+    files = [path]
+    if path.is_dir():
+        own = path / "predictions.jsonl"
+        files = [own] if own.is_file() else sorted(file for file in path.iterdir() if _is_listing(file))
+        if not files:
+            raise ConfigError(f"{path} holds no predictions: no file ends in {', '.join(_SUFFIXES[:-1])}.")
+    predictions = []
+    for file in files:
+        rows = [
+            _prediction(row, place, file, line, columns) for place, (line, row) in enumerate(_rows(file, columns), 1)
+        ]
+        if not rows:
+            raise ConfigError(f"{file} holds no predictions.")
+        predictions += rows
+    return predictions
+
+
+def _is_listing(file: Path) -> bool:
+    return _plain_name(file).suffix.lower() in _SUFFIXES[:-1] and not file.name.startswith((".", "~$"))
+
+
+def _plain_name(file: Path) -> Path:
+    return Path(file.name.removesuffix(".gz"))
+
+
+def _rows(file: Path, columns: Mapping[str, str]) -> Iterator[tuple[int, Json]]:
+    lines = head(file)
+    if _plain_name(file).suffix.lower() in _SUFFIXES[:2] or "".join(lines).lstrip().startswith("{"):
+        for line, record in json_records(file):
+            if isinstance(record, ItemError):
+                raise ConfigError(f"Line {line} of {file} cannot be read: {record}.")
+            yield line, record
+        return
+    outputs = [column_key(columns["output"])] if "output" in columns else ROLES["output"]
+    known = {name for names in ROLES.values() for name in names}
+    table = find_table(file, lines, lambda keys: any(key in outputs for key in keys) * (1 + len(known & set(keys))))
+    if table is None and _plain_name(file).suffix.lower() in (".csv", ".tsv"):
+        raise ConfigError(f"{file} has no header with a column of outputs. Name it with columns.output=NAME.")
+    if table is None:
+        # Kaldi's form: an id, and then the words.
+        pairs = ((line, [*text.strip().split(maxsplit=1), ""]) for line, text in enumerate(read_lines(file), 1))
+        yield from ((line, {"id": cells[0], "output": cells[1]}) for line, cells in pairs if cells[0])
+        return
+    for line, cells, excess in table:
+        if excess:
+            raise ConfigError(
+                f"Line {line} of {file} has too many cells. Put quotes around one that holds {table.delimiter!r}."
+            )
+        yield line, cells
+
+
+def _prediction(row: Json, place: int, file: Path, line: int, columns: Mapping[str, str]) -> Json:
+    names = {column_key(name): name for name in row}
+    roles: dict[str, str] = {}
+    for role, aliases in ROLES.items():
+        wanted: Sequence[str] = [column_key(columns[role])] if role in columns else aliases
+        taken = [column_key(name) for other, name in columns.items() if other != role]
+        if found := next((names[key] for key in wanted if key in names and key not in taken), None):
+            roles[role] = found
+        elif role == "output" or role in columns:
+            raise ConfigError(
+                f"Line {line} of {file} has no {columns.get(role, 'output')} among: {', '.join(list(row)[:20])}. "
+                f"Name its column with columns.{role}=NAME, and write null where the model was not run."
+            )
+    values = {role: _text(row[name]) for role, name in roles.items()}
+    is_own = "source_id" in row and isinstance(row.get("meta"), dict)
+    kept = [*_KEPT, *(_OF_CALLS if "call" in row else ())] if is_own else ()
+    other = {name: value for name, value in row.items() if name not in (roles["output"], roles.get("text"))}
+    condition, source_id = values.get("condition") or CLEAN, values.get("id") or f"row {place}"
+    return {
+        "model": values.get("model") or _plain_name(file).stem,
+        "id": f"{condition}/{source_id}",
+        "source_id": source_id,
+        "condition": condition,
+        "params": {},
+        "audio_filepath": None,
+        "sha256": None,
+        "text": values.get("text"),
+        "meta": row["meta"] if is_own else other,
+        "error": "It was not run." if values["output"] is None else None,
+        **{name: row[name] for name in kept if name in row},
+        "output": values["output"],
+    }
+
+
+def _text(value: Any) -> str | None:
+    # pandas writes a missing value as NaN.
+    return value if isinstance(value, str) else None if value is None or value != value else json_line(value)

@@ -1,0 +1,91 @@
+"""The models, tasks and slices of a run, checked against its data before any work starts."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from collections.abc import Callable, Mapping, Sequence
+
+from rsasim.corpus.conditions import Condition
+from rsasim.datasets.dataset import Dataset, item_at
+from rsasim.errors import ConfigError
+from rsasim.evaluation.slices import check_slices
+from rsasim.files import Json
+from rsasim.models.model import Model
+from rsasim.notices import notice
+from rsasim.tasks.task import Task
+
+_ITEMS_LOOKED_AT = 200
+
+
+@dataclasses.dataclass(frozen=True)
+class Evaluation:
+    """What is asked of a corpus.
+
+    Attributes:
+        slices: The columns by whose values the main metric is also given.
+    """
+
+    models: Mapping[str, Model]
+    tasks: Mapping[str, Task]
+    slices: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        slices = [self.slices] if isinstance(self.slices, str) else self.slices or ()
+        if not isinstance(slices, Sequence) or not all(isinstance(name, str) and name for name in slices):
+            raise ConfigError(f"slices must be a list of columns, such as [gender,accent], not {self.slices!r}.")
+        object.__setattr__(self, "slices", tuple(dict.fromkeys(slices)))
+
+    def tasks_for(self, model: Model) -> dict[str, Task]:
+        """The tasks that a model can be given."""
+        return {name: task for name, task in self.tasks.items() if model.takes_prompt or task._suits_recognizers}
+
+    def checked(self, dataset: Dataset, conditions: Sequence[Condition]) -> Evaluation:
+        """The same with its tasks prepared for a whole dataset, so that no prompt depends on the ``limit``."""
+        source = str(dataset.path or "The dataset")
+
+        def items(step: int) -> list[Json]:
+            found = (item_at(dataset, index) for index in range(0, len(dataset), step))
+            return [{"source_id": item.id, "text": item.text, "meta": item.meta} for item in found]
+
+        def on_enough(check: Callable[[list[Json]], Task | None], step: int) -> Task | None:
+            """A check on a sample of the items, and on all of them before it refuses."""
+            try:
+                return check(items(step))
+            except ConfigError:
+                return check(items(1))
+
+        step = max(len(dataset) // _ITEMS_LOOKED_AT, 1)
+        if self.slices:
+            on_enough(lambda found: check_slices(self.slices, found, conditions, source), step)
+        tasks: dict[str, Task] = {}
+        for name, task in self.tasks.items() if self.models else ():
+            prepare = functools.partial(task._prepared, source=source)
+            tasks[name] = on_enough(prepare, 1 if task._needs_every_item else step) or task
+        for name, model in self.models.items():
+            self._check_model(name, model)
+        return dataclasses.replace(self, tasks=tasks)
+
+    def describe(self) -> Json:
+        """Its part of ``run.json``. This raises `ConfigError` for a model that cannot be had."""
+        return {
+            "models": {name: model.describe() for name, model in self.models.items()},
+            "tasks": {
+                name: {"kind": task.name, **task.describe(), "lower_is_better": sorted(task.lower_is_better)}
+                for name, task in self.tasks.items()
+            },
+        }
+
+    def _check_model(self, name: str, model: Model) -> None:
+        model.describe()
+        if not model.hears():
+            raise ConfigError(
+                f"{name} takes only text. To give it transcripts, make it the model.llm of model=cascade."
+            )
+        if left_out := ", ".join(self.tasks.keys() - self.tasks_for(model).keys()):
+            if not self.tasks_for(model):
+                raise ConfigError(
+                    f"{name} can only transcribe, so it cannot do task={left_out}. "
+                    "Choose an audio LLM (model=openai_chat or local_chat), model=cascade or model=python."
+                )
+            notice(f"{name} can only transcribe, so it is not given: {left_out}.")

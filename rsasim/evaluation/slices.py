@@ -1,0 +1,64 @@
+"""Groups of items by the values of a column."""
+
+from __future__ import annotations
+
+import bisect
+import collections
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from rsasim.corpus.conditions import Condition
+from rsasim.datasets.columns import SPEAKER_COLUMNS
+from rsasim.files import Json
+from rsasim.tables import column_key
+from rsasim.tasks.task import column_of, no_column
+
+_MOST_VALUES = 30
+_NONE, _OTHER = "(none)", "(other)"
+_OF_CLIPS = ("duration", "snr_db", "speech_band_snr_db", "rt60_s", "k", "si_sdr_db", "stoi", "speech_rate", "loss_rate")
+
+
+def check_slices(columns: Sequence[str], items: Sequence[Json], conditions: Sequence[Condition], source: str) -> None:
+    """Refuse a column that neither the data nor the rendering gives."""
+    of_voices = ("speaker", "gender") if any(condition.pipeline.speaks for condition in conditions) else ()
+    for name in columns:
+        column = name.removeprefix("original_") if of_voices else name
+        if name not in (*_OF_CLIPS, *of_voices) and all(column_of(item, column) is None for item in items):
+            raise no_column(items, name, source, "slices")
+
+
+def slicer(items: Sequence[Json], column: str) -> tuple[list[str], Callable[[Json], str]]:
+    """A column's groups in order, and the group of an item. A quantity is cut at its quartiles."""
+    counts = collections.Counter(_value(item, column) for item in items)
+    last = [_NONE] if counts.pop(None, 0) else []
+    numbers = {value: _number(str(value)) for value in counts}
+    is_numeric = all(map(math.isfinite, numbers.values())) and column_key(column) not in SPEAKER_COLUMNS
+    is_whole = is_numeric and all(number.is_integer() for number in numbers.values())
+    if is_numeric and len(counts) > (_MOST_VALUES if is_whole else 8):
+        every = np.repeat(list(numbers.values()), list(counts.values()))
+        edges = sorted({float(f"{edge:.4g}") for edge in np.quantile(every, np.linspace(0, 1, 5))})
+        names = [f"{low:g} to {high:g}" for low, high in zip(edges, edges[1:] or edges, strict=False)]
+        groups = {value: names[bisect.bisect(edges[1:-1], number)] for value, number in numbers.items()}
+    else:
+        common = [value for value, _ in counts.most_common(_MOST_VALUES)]
+        names = [str(value) for value in sorted(common, key=lambda value: numbers[value] if is_numeric else str(value))]
+        groups = {value: str(value) if value in common else _OTHER for value in counts}
+        names += [_OTHER] if len(counts) > _MOST_VALUES else []
+    return names + last, lambda item: groups.get(_value(item, column), _NONE)
+
+
+def _value(item: Json, column: str) -> str | None:
+    value = column_of(item, column)
+    if value is None or column == "duration":
+        found = item.get(column) if column == "duration" else (item.get("measured") or {}).get(column)
+        return value if found is None else str(found)
+    return value
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan

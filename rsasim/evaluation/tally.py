@@ -1,0 +1,105 @@
+"""One metric's counts over some items, and what can be said from them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from rsasim.corpus.signal import FIELDS
+from rsasim.datasets.columns import speaker_of
+from rsasim.evaluation.statistics import CONFIDENCE, LEAST_SPEAKERS, Estimate, paired_change, pooled_rate
+from rsasim.files import Json
+
+SIGNAL_METRICS = tuple(field for fields in FIELDS.values() for field in fields)
+_UNBOUNDED = ("wer", "cer", "insertions", "wer_without_loops")
+
+
+class Marked(NamedTuple):
+    """A prediction, with its speaker looked up once."""
+
+    row: Json
+    speaker: str | None
+
+    @classmethod
+    def of(cls, row: Json) -> Marked:
+        return cls(row, speaker_of(row["meta"]))
+
+
+class Tally:
+    """The predictions of one model, task and condition that have a metric, by source id."""
+
+    def __init__(self, marked: Iterable[Marked], metric: str) -> None:
+        self.metric = metric
+        self._cells: dict[str, tuple[float, float, str | None]] = {
+            row["source_id"]: (row["counts"][metric][0], row["counts"][metric][1], speaker)
+            for row, speaker in marked
+            if (row.get("counts") or {}).get(metric)
+        }
+
+    def __len__(self) -> int:
+        return len(self._cells)
+
+    @property
+    def total(self) -> float:
+        """The rate's denominator."""
+        return sum(total for _, total, _ in self._cells.values())
+
+    def shared_with(self, other: Tally) -> list[str]:
+        """The items that both have."""
+        return [id for id in self._cells if id in other._cells]
+
+    def has_speakers(self, ids: Iterable[str] | None = None) -> bool:
+        """Whether some items, or all, have enough speakers to be the clusters."""
+        return len({self._cells[id][2] for id in ids or self._cells} - {None}) >= LEAST_SPEAKERS
+
+    def estimate(self, confidence: float = CONFIDENCE) -> Estimate:
+        """The pooled rate."""
+        ids = list(self._cells)
+        counts, totals = self._columns(ids)
+        scale = "linear" if self.metric in SIGNAL_METRICS or min(counts, default=0) < 0 else "rate"
+        if (
+            scale == "rate"
+            and self.metric not in _UNBOUNDED
+            and all(c <= t for c, t in zip(counts, totals, strict=True))
+        ):
+            scale = "share"
+        return pooled_rate(counts, totals, self._clusters(ids), scale=scale, confidence=confidence)
+
+    def change_from(self, other: Tally, confidence: float = CONFIDENCE) -> Estimate:
+        """This rate minus another, on the items that both have."""
+        ids = self.shared_with(other)
+        return paired_change(self._columns(ids), other._columns(ids), self._clusters(ids), confidence=confidence)
+
+    def verdict(self, other: Tally, change: Estimate, better: str | None) -> str | None:
+        """``helps`` or ``hurts`` if a change's whole interval says so, and else ``unclear``."""
+        if change.value is None or better is None:
+            return None
+        # A handful of items that happen to agree give an interval of no width.
+        if change.low is None or change.high is None or len(self.shared_with(other)) < LEAST_SPEAKERS:
+            return "unclear"
+        if change.low <= 0 <= change.high:
+            return "unclear"
+        return "helps" if (change.value < 0) == (better == "lower") else "hurts"
+
+    def _columns(self, ids: list[str]) -> tuple[list[float], list[float]]:
+        return [self._cells[id][0] for id in ids], [self._cells[id][1] for id in ids]
+
+    def _clusters(self, ids: list[str]) -> list[str]:
+        by_speaker = self.has_speakers(ids)
+        return [f"speaker {self._cells[id][2]}" if by_speaker and self._cells[id][2] else f"item {id}" for id in ids]
+
+
+def grouped(predictions: Iterable[Json]) -> dict[tuple[str, str], dict[str, list[Marked]]]:
+    """Predictions by model and task, and then by condition."""
+    groups: dict[tuple[str, str], dict[str, list[Marked]]] = {}
+    for row in predictions:
+        if "counts" in row:
+            groups.setdefault((row["model"], row["task"]), {}).setdefault(row["condition"], []).append(Marked.of(row))
+    return groups
+
+
+def metrics_of(by_condition: dict[str, list[Marked]]) -> list[str]:
+    """The metrics that any of the predictions has, the main one first."""
+    return list(
+        {metric: None for marked in by_condition.values() for row, _ in marked for metric in row["counts"] or ()}
+    )

@@ -1,0 +1,81 @@
+"""A transformers checkpoint: a name on Hugging Face, or a folder."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib.metadata
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from rsasim.errors import ConfigError
+from rsasim.files import Json, json_digest, remembered_digest
+from rsasim.hub import quiet_transformers
+
+
+class Checkpoint:
+    """Loads the parts of one model. Code that comes with a checkpoint is never run."""
+
+    def __init__(self, path: object, kind: str) -> None:
+        if not isinstance(path, (str, os.PathLike)) or not str(path):
+            raise ConfigError(f"model={kind} needs model.path: a name on Hugging Face, or a folder.")
+        folder = Path(path).expanduser()
+        self.path = str(folder.resolve() if folder.is_dir() else path)
+
+    def describe(self) -> Json:
+        """Its commit on the hub or a digest of its files, and the version of transformers."""
+        with self.loading() as transformers:
+            config = transformers.utils.cached_file(self.path, "config.json")
+            if config is None:
+                raise OSError("it has no config.json")
+        folder = Path(config).parent
+        revision = folder.name
+        if Path(self.path).is_dir():
+            files = sorted(path for path in folder.iterdir() if path.is_file())
+            revision = json_digest([(path.name, remembered_digest(str(path))) for path in files])
+        return {"path": self.path, "revision": revision, "transformers": importlib.metadata.version("transformers")}
+
+    def load(self, kind: str, **options: Any) -> Any:
+        """One part, through the transformers class of that name."""
+        with self.loading() as transformers:
+            remote = {"trust_remote_code": False} if kind.startswith("Auto") else {}
+            return getattr(transformers, kind).from_pretrained(self.path, **remote, **options)
+
+    def network(self, kind: str, device: str, dtype: str = "float32") -> Any:
+        """The weights, ready to run."""
+        with self.loading():
+            import torch
+
+        # Loading draws from torch's global generator.
+        with torch.random.fork_rng([]):
+            return self.load(kind, dtype=dtype).to(device).eval()
+
+    @contextlib.contextmanager
+    def loading(self) -> Iterator[Any]:
+        """transformers, with whatever goes wrong explained."""
+        try:
+            with quiet_transformers("This model") as transformers:
+                yield transformers
+        except ConfigError:
+            raise
+        except (OSError, ValueError, TypeError, ImportError, AttributeError) as error:
+            cause = next(iter(str(error).strip().splitlines()), type(error).__name__).rstrip(".")
+            raise ConfigError(
+                f"The model {self.path} cannot be loaded: {cause}. "
+                "Check the name and the connection, or set model.path to a folder that holds it."
+            ) from error
+
+
+@contextlib.contextmanager
+def inference(seed: int = 0) -> Iterator[Any]:
+    """torch, quiet and without gradients, and with its global generator put back afterwards."""
+    with quiet_transformers("This model"):
+        import torch
+
+        devices = [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
+        with torch.random.fork_rng(devices), torch.inference_mode():
+            torch.default_generator.manual_seed(seed)
+            if devices:
+                torch.cuda.manual_seed(seed)
+            yield torch

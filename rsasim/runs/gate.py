@@ -1,0 +1,165 @@
+"""A check for CI: is a run significantly worse than an earlier one, or than a limit?"""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+
+from rsasim.corpus.record import read_record
+from rsasim.errors import ConfigError, suggest
+from rsasim.evaluation.scores import better_of
+from rsasim.evaluation.statistics import CONFIDENCE, LEAST_SPEAKERS
+from rsasim.evaluation.tally import Marked, Tally, grouped, metrics_of
+from rsasim.files import Json, read_own_jsonl
+from rsasim.notices import counted
+from rsasim.report.formats import shown, span
+from rsasim.runs.run import Run
+from rsasim.settings import PathLike, choice, existing_path, number
+
+_Groups = dict[tuple[str, str], dict[str, list[Marked]]]
+
+
+@dataclasses.dataclass(frozen=True)
+class Gate:
+    """What `gate` found. Printing it gives a line for each check.
+
+    Attributes:
+        checks: Each one's ``model``, ``task``, ``condition``, ``metric``, whether it ``passed``, and a ``message``.
+    """
+
+    checks: list[Json]
+
+    @property
+    def passed(self) -> bool:
+        """Whether every check did."""
+        return all(check["passed"] for check in self.checks)
+
+    def __str__(self) -> str:
+        return "\n".join(
+            f"{'ok  ' if c['passed'] else 'FAIL'}  {c['model']}, {c['task']}, {c['condition']}: {c['message']}"
+            for c in self.checks
+        )
+
+
+def gate(
+    run: Run | PathLike,
+    *,
+    baseline: Run | PathLike | None = None,
+    max: float | None = None,
+    min: float | None = None,
+    tolerance: float = 0.0,
+    metric: str | None = None,
+    conditions: Sequence[str] | None = None,
+    models: Sequence[str] | None = None,
+) -> Gate:
+    """Check each model and condition of a run. The intervals widen with the number of checks (Bonferroni).
+
+    A check also fails where it cannot be made: for failed calls, a condition or clips that are gone, or too few clips.
+
+    Args:
+        baseline: An earlier run, compared on the same items. Models are paired by name, or as the only one in each.
+        max: A limit, as a fraction, that the metric may not be significantly above; ``min`` is its opposite.
+        tolerance: How much worse than the baseline, as a fraction, is no regression.
+        metric: By default each task's main one.
+    """
+    if baseline is None and max is None and min is None:
+        raise ConfigError("There is nothing to check against. Add baseline=RUN, max=FRACTION or min=FRACTION.")
+    limits = {
+        name: number(f"{name}, a fraction,", v, 0, 1.5) for name, v in (("max", max), ("min", min)) if v is not None
+    }
+    tolerance = number("tolerance, a fraction,", tolerance, 0, 1)
+    record, groups = _read("run", run)
+    earlier = {} if baseline is None else _read("baseline", baseline)[1]
+    if models is not None:
+        chosen = [choice("models", name, sorted({model for model, _ in groups})) for name in models]
+        groups = {key: found for key, found in groups.items() if key[0] in chosen}
+    if metric is not None:
+        known = list(dict.fromkeys(name for found in groups.values() for name in metrics_of(found)))
+        groups = {key: found for key, found in groups.items() if choice("metric", metric, known) in metrics_of(found)}
+    pairs = {key: _partner(key, groups, earlier) if baseline is not None else {} for key in groups}
+    names = list(dict.fromkeys(name for key in groups for name in (*groups[key], *pairs[key])))
+    wanted = names if conditions is None else [choice("conditions", name, names) for name in conditions]
+    cases = [(key, name) for key in groups for name in wanted if name in groups[key] or name in pairs[key]]
+    confidence = 1 - (1 - CONFIDENCE) / (len(cases) * (len(limits) + (baseline is not None)) or 1)
+    checks = []
+    for (model, task), name in cases:
+        own, theirs = groups[model, task].get(name, []), pairs[model, task].get(name)
+        used = metric or next(iter(metrics_of(groups[model, task])), "")
+        if problem := _problem(own, theirs, used):
+            results = [(False, problem)]
+        else:
+            tally = Tally(own, used)
+            results = [_against_limit(tally, side, limit, confidence) for side, limit in limits.items()]
+            if baseline is not None:
+                results.append(_against_run(own, theirs, used, better_of(record, task, used), tolerance, confidence))
+        about = {"model": model, "task": task, "condition": name, "metric": used}
+        checks += [about | {"passed": passed, "message": message} for passed, message in results]
+    if not limits and not any(name in pairs[key] and name in groups[key] for key, name in cases):
+        raise ConfigError("The two runs have no condition in common, so nothing can be compared.")
+    return Gate(checks)
+
+
+def _read(name: str, run: Run | PathLike) -> tuple[Json, _Groups]:
+    folder: Path = run.path if isinstance(run, Run) else existing_path(name, run)
+    record = read_record(folder)
+    if record is None or not all((folder / file).is_file() for file in ("predictions.jsonl", "scores.jsonl")):
+        raise ConfigError(f"{folder} is not a finished run: it needs run.json, predictions.jsonl and scores.jsonl.")
+    groups = grouped(read_own_jsonl(folder / "predictions.jsonl"))
+    if not groups:
+        raise ConfigError(f"{folder} has no scored predictions. Run a sweep with a model, or: rsasim score {folder}")
+    # A condition in which every clip was skipped has no predictions, and must not pass for that.
+    for row in read_own_jsonl(folder / "scores.jsonl"):
+        groups.get((row["model"], row["task"]), {}).setdefault(row["condition"], [])
+    return record, groups
+
+
+def _partner(key: tuple[str, str], groups: _Groups, earlier: _Groups) -> dict[str, list[Marked]]:
+    ours, theirs = ([model for model, task in found if task == key[1]] for found in (groups, earlier))
+    if key in earlier or len(ours) == len(theirs) == 1:
+        return earlier[key if key in earlier else (theirs[0], key[1])]
+    hint = f"{suggest(key[0], theirs)} Choose the models to check with models=." if theirs else ""
+    raise ConfigError(f"The baseline has no {key[1]} outputs of {key[0]}. {hint}".strip())
+
+
+def _problem(own: Sequence[Marked], theirs: Sequence[Marked] | None, metric: str) -> str | None:
+    if failed := sum(row["counts"] is None for row, _ in own):
+        return f"{counted(failed, 'call')} failed; run the sweep again"
+    tally, other = Tally(own, metric), Tally(theirs or (), metric)
+    if gone := len({row["source_id"] for row, _ in theirs or ()} - {row["source_id"] for row, _ in own}):
+        return f"it lacks {counted(gone, 'clip')} of the baseline"
+    if len(tally.shared_with(other) if theirs else tally) < LEAST_SPEAKERS or tally.estimate().low is None:
+        return f"fewer than {LEAST_SPEAKERS} clips are too few to tell"
+    return None
+
+
+def _against_limit(tally: Tally, side: str, limit: float, confidence: float) -> tuple[bool, str]:
+    found, metric = tally.estimate(confidence), tally.metric
+    assert found.value is not None and found.low is not None and found.high is not None  # noqa: PT018
+    is_beyond, is_sure = (
+        (found.value > limit, found.low > limit) if side == "max" else (found.value < limit, found.high < limit)
+    )
+    words = "significantly beyond" if is_sure else "beyond, but not significantly," if is_beyond else "within"
+    value = f"{shown(found.value, metric)}% ({span(found.low, found.high, metric)})"
+    return not is_sure, f"{metric} {value} is {words} the {side} of {shown(limit, metric)}%"
+
+
+def _against_run(
+    own: Sequence[Marked],
+    theirs: Sequence[Marked] | None,
+    metric: str,
+    better: str | None,
+    tolerance: float,
+    confidence: float,
+) -> tuple[bool, str]:
+    if not theirs:
+        return True, "the baseline does not have this condition"
+    change = Tally(own, metric).change_from(Tally(theirs, metric), confidence)
+    if change.low is None or change.high is None:
+        return False, "the clips in common are too few to tell"
+    is_worse = change.low > tolerance if better == "lower" else change.high < -tolerance
+    heard = {row["source_id"]: row["sha256"] for row, _ in theirs}
+    differing = sum(heard.get(row["source_id"], row["sha256"]) != row["sha256"] for row, _ in own)
+    message = f"{metric} changed by {shown(change.value, metric, signed=True)} points"
+    message += f" ({span(change.low, change.high, metric, signed=True)}){', a regression' * is_worse}"
+    return not is_worse, message + (f"; the audio differs in {counted(differing, 'clip')}" if differing else "")

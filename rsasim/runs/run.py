@@ -1,0 +1,83 @@
+"""A finished run, and the last steps of making one: marking, scores and the report."""
+
+from __future__ import annotations
+
+import collections
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+
+from rsasim.corpus.folder import Corpus
+from rsasim.corpus.record import write_record
+from rsasim.errors import RsasimError
+from rsasim.evaluation.calls import Caller
+from rsasim.evaluation.marking import mark
+from rsasim.evaluation.scores import score_rows, signal_predictions
+from rsasim.evaluation.setup import Evaluation
+from rsasim.files import Json, json_line, write_lines
+from rsasim.notices import counted, notice
+from rsasim.report.page import write_report
+from rsasim.report.results import Results
+from rsasim.report.terminal import format_results
+
+
+@dataclasses.dataclass(frozen=True)
+class Run:
+    """A finished sweep, search or scoring. Printing it gives its tables and findings.
+
+    Attributes:
+        path: Its folder.
+        scores: The rows of ``scores.jsonl``.
+        thresholds: The rows of ``thresholds.jsonl``, after `threshold`.
+    """
+
+    path: Path
+    scores: list[Json] = dataclasses.field(repr=False)
+    thresholds: list[Json] = dataclasses.field(default_factory=list, repr=False)
+
+    @property
+    def corpus(self) -> Corpus:
+        """The audio that the models heard."""
+        return Corpus(self.path)
+
+    @property
+    def report(self) -> Path:
+        """The path of ``report.html``."""
+        return self.path / "report.html"
+
+    def __str__(self) -> str:
+        return format_results(Results(self.scores, self.thresholds))
+
+
+def conclude(
+    folder: Path,
+    record: Json,
+    evaluation: Evaluation,
+    caller: Caller,
+    predictions: Sequence[Json],
+    items: Sequence[Json],
+    thresholds: Sequence[Json] = (),
+) -> Run:
+    """Mark the predictions, and write them with the scores and the report into a claimed folder."""
+    mark(predictions, evaluation.tasks, caller)
+    caller.tidy()
+    if evaluation.models and not predictions:
+        raise RsasimError(f"Every item that could be scored was skipped. See {folder / 'skipped.jsonl'}")
+    write_lines(folder / "predictions.jsonl", map(json_line, predictions))
+    record = {**record, **{key: record.get(key, {}) | about for key, about in evaluation.describe().items()}}
+    write_record(folder, record := record | {"slices": evaluation.slices})
+    scores = score_rows([*predictions, *signal_predictions(items)], record)
+    write_lines(folder / "scores.jsonl", map(json_line, scores))
+    if thresholds:
+        write_lines(folder / "thresholds.jsonl", map(json_line, thresholds))
+    _report_failures(predictions)
+    results = write_report(folder)
+    return Run(folder, results.scores, results.thresholds)
+
+
+def _report_failures(predictions: Sequence[Json]) -> None:
+    errors: dict[str, collections.Counter[str]] = collections.defaultdict(collections.Counter)
+    for row in (row for row in predictions if row["error"]):
+        errors[row["model"]][row["error"]] += 1
+    for model, found in errors.items():
+        notice(f"{model} has no score on {counted(found.total(), 'clip')}: {found.most_common(1)[0][0]}")

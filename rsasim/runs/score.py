@@ -1,0 +1,170 @@
+"""Scores and a report for outputs that already exist."""
+
+from __future__ import annotations
+
+import collections
+import importlib.metadata
+from collections.abc import Mapping, Sequence
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from rsasim.corpus.conditions import CLEAN
+from rsasim.corpus.folder import Corpus, claimed, output_path, record_of
+from rsasim.corpus.options import Options
+from rsasim.corpus.record import FORMAT_VERSION, SCORES_ONLY, read_record, write_record
+from rsasim.datasets.dataset import items_of
+from rsasim.datasets.load import load
+from rsasim.decoding import is_audio
+from rsasim.errors import ConfigError
+from rsasim.evaluation.calls import Caller
+from rsasim.evaluation.outside import read_outputs
+from rsasim.evaluation.predict import items_in, with_earlier
+from rsasim.evaluation.setup import Evaluation
+from rsasim.evaluation.slices import check_slices
+from rsasim.files import Json
+from rsasim.notices import counted, forget_notices, notice
+from rsasim.runs.run import Run, conclude
+from rsasim.settings import PathLike, existing_path
+from rsasim.tasks.build import Tasks, as_tasks
+from rsasim.tasks.cues import cue_of
+
+
+def score(
+    predictions: PathLike,
+    *,
+    out: PathLike,
+    task: Tasks = None,
+    data: PathLike | None = None,
+    slices: Sequence[str] = (),
+    columns: Mapping[str, str] | None = None,
+    device: str = "cpu",
+    progress: bool = True,
+) -> Run:
+    """Score outputs that were made elsewhere, or an earlier run's again. Only a task's judge is ever called.
+
+    Args:
+        predictions: A JSONL, JSON, CSV or TSV file, a folder with one for each model, or an earlier run.
+        out: A new folder; or the corpus or run that the outputs belong to, whose scores they then join.
+        data: The corpus or dataset that the outputs are for, if their rows have only an id.
+        columns: The names of the columns for ``output``, ``text``, ``id``, ``model`` or ``condition``, if unusual.
+    """
+    evaluation = Evaluation({}, as_tasks(task), slices)
+    return scored(predictions, out, evaluation, data, columns or {}, Options(device=device, progress=progress))
+
+
+def scored(
+    path: object, out: object, evaluation: Evaluation, data: Any, columns: Mapping[str, str], options: Options
+) -> Run:
+    """`score`, with its settings checked."""
+    forget_notices()
+    if path is None:
+        raise ConfigError("No outputs were given. Add predictions=FILE or predictions=FOLDER.")
+    source, folder = existing_path("predictions", path), output_path(out, read_record)
+    rows = read_outputs(source, columns)
+    corpus = next(filter(None, map(_corpus_at, (folder, data and existing_path("data", data), source))), None)
+    items = items_in(corpus) if corpus else []
+    if corpus or data:
+        rows = _joined(rows, items or _items_of(data), str(corpus.path if corpus else data))
+    for row in (row for row in rows if "words" in row):
+        row["cue"] = cue_of(row)
+        del row["words"]
+    check_slices(evaluation.slices, rows, (), str(source))
+    tasks = {
+        name: task._prepared(_for_task(rows, name, evaluation), str(source)) for name, task in evaluation.tasks.items()
+    }
+    evaluation = Evaluation({}, tasks, evaluation.slices)
+    evaluation.describe()
+    predictions = []
+    for name, task in tasks.items():
+        given = _for_task(rows, name, evaluation)
+        usable = [{"model": row["model"], **row, "task": name} for row in given if task.reference(row) is not None]
+        if len(usable) < len(given):
+            notice(f"Not scored in {name}, for lack of a reference: {counted(len(given) - len(usable), 'row')}.")
+        predictions += usable
+    _check_distinct(predictions, source)
+    is_in_place = corpus is not None and corpus.path.resolve() == folder.resolve()
+    if not is_in_place and source.is_file() and source.resolve().parent == folder.resolve():
+        raise ConfigError(f"The input {source} lies inside out={folder}. Choose another out.")
+    with claimed(folder):
+        if corpus and is_in_place:
+            record, predictions = record_of(corpus), with_earlier(folder, predictions, items, {})
+        else:
+            write_record(folder, record := _record(predictions, source, corpus, options))
+        return conclude(folder, record, evaluation, Caller(folder, options, also=source), predictions, items)
+
+
+def _corpus_at(folder: Path | None) -> Corpus | None:
+    record = read_record(folder) if folder and folder.is_dir() else None
+    return Corpus(folder) if folder and record and record.get("kind") != SCORES_ONLY else None
+
+
+def _items_of(data: PathLike) -> list[Json]:
+    return [
+        {"id": f"{CLEAN}/{item.id}", "source_id": item.id, "condition": CLEAN, "text": item.text, "meta": item.meta}
+        for item in items_of(load(data))
+    ]
+
+
+def _for_task(rows: Sequence[Json], name: str, evaluation: Evaluation) -> list[Json]:
+    """The rows of a task: those that name it or none, or else all if they are of one task."""
+    named = {row.get("task") for row in rows}
+    if name in named or None in named or len(named) == len(evaluation.tasks) == 1:
+        return [row for row in rows if row.get("task") in (None, name) or len(named) == 1]
+    raise ConfigError(f"The predictions have no task {name}. They are for: {', '.join(sorted(map(str, named)))}.")
+
+
+def _joined(rows: Sequence[Json], items: Sequence[Json], where: str) -> list[Json]:
+    """Each row with its item. An item that has no row, in a condition that has some, is a failure and is shown."""
+    known = {item["id"]: item for item in items}
+    known |= {item["audio_filepath"]: item for item in items if item.get("audio_filepath")}
+    has_conditions = len({item["condition"] for item in items}) > 1 or items[0]["condition"] != CLEAN
+    joined, answered = [], collections.defaultdict(set)
+    for row in rows:
+        path = PurePosixPath(row["source_id"].replace("\\", "/"))
+        stem = path.stem if is_audio(path.name) else path.name
+        keys = ("/".join(path.parts[-3:]), row["source_id"], row["id"], f"{row['condition']}/{stem}")
+        item = next((known[key] for key in keys if key in known), None)
+        if item is None:
+            raise ConfigError(f"{where} has no clip {row['source_id']}, for which {row['model']} has an output.")
+        if row["sha256"] and item.get("sha256") not in (None, row["sha256"]):
+            raise ConfigError(f"{row['model']}'s output for {item['id']} was made from other audio than {where} holds.")
+        own = {} if has_conditions else {key: row[key] for key in ("id", "condition")}
+        joined.append(row | item | own | {"meta": {**row["meta"], **item["meta"]}, "text": item["text"] or row["text"]})
+        answered[row["model"], row.get("task"), joined[-1]["condition"]].add(item["source_id"])
+    for (model, task, condition), ids in answered.items():
+        blank: Json = {"model": model, "task": task, "params": {}, "audio_filepath": None, "sha256": None}
+        for item in items:
+            if item["source_id"] not in ids and (item["condition"] == condition or not has_conditions):
+                place = {"id": f"{condition}/{item['source_id']}", "condition": condition}
+                joined.append(blank | item | place | {"output": None, "error": "It has no output."})
+    return joined
+
+
+def _check_distinct(predictions: Sequence[Json], source: Path) -> None:
+    keys = collections.Counter((row["model"], row["task"], row["condition"], row["source_id"]) for row in predictions)
+    for (model, _, condition, source_id), count in keys.most_common(1):
+        if count > 1:
+            raise ConfigError(
+                f"{source} has {count} outputs of {model} for {source_id} in {condition}. "
+                "Keep one, or name the column that tells them apart with columns.id, .condition or .model."
+            )
+    if all(row["output"] is None for row in predictions):
+        raise ConfigError(f"{source} has no output that can be scored.")
+
+
+def _record(predictions: Sequence[Json], source: Path, corpus: Corpus | None, options: Options) -> Json:
+    earlier = record_of(corpus) if corpus else (read_record(source) if source.is_dir() else None) or {}
+    conditions = {condition["name"]: condition for condition in earlier.get("conditions", ())}
+    for row in sorted(predictions, key=lambda row: row["condition"] != CLEAN):
+        conditions.setdefault(row["condition"], {"name": row["condition"], "params": row["params"], "baseline": None})
+    return {
+        "format_version": FORMAT_VERSION,
+        "kind": SCORES_ONLY,
+        "complete": True,
+        "command": options.command,
+        "config": {"predictions": str(source), "corpus": corpus and str(corpus.path)},
+        "backend": None,
+        "versions": {"rsasim": importlib.metadata.version("rsasim")},
+        "conditions": list(conditions.values()),
+        "models": earlier.get("models", {}),
+    }

@@ -1,0 +1,106 @@
+"""A sweep from end to end: the corpus, the models' outputs, the scores and the report."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+from rsasim.corpus.conditions import Condition, Conditions, as_conditions
+from rsasim.corpus.controls import with_controls
+from rsasim.corpus.folder import claimed, record_of
+from rsasim.corpus.generate import Generation
+from rsasim.corpus.options import Options
+from rsasim.corpus.signal import FOR_SWEEPS
+from rsasim.datasets.dataset import has_audio
+from rsasim.datasets.memory import as_dataset
+from rsasim.errors import ConfigError
+from rsasim.evaluation.calls import Caller
+from rsasim.evaluation.predict import items_in, predict, with_earlier
+from rsasim.evaluation.setup import Evaluation
+from rsasim.models.build import Models, as_models
+from rsasim.runs.run import Run, conclude
+from rsasim.settings import PathLike
+from rsasim.tasks.build import Tasks, as_tasks
+
+
+def sweep(
+    clips: Any,
+    conditions: Conditions,
+    *,
+    models: Models,
+    out: PathLike,
+    task: Tasks = None,
+    slices: Sequence[str] = (),
+    seed: int = 0,
+    limit: int | None = None,
+    workers: int | None = None,
+    sample_rate: int | None = None,
+    format: str = "flac",
+    stems: bool = False,
+    signal_metrics: Sequence[str] | None = None,
+    backend: str = "auto",
+    device: str = "cpu",
+    on_error: str = "skip",
+    overwrite: bool = False,
+    progress: bool = True,
+) -> Run:
+    """Make a corpus that includes the clean audio, run models on it, and score each condition against its baseline.
+
+    The same call again repeats no model call. The arguments not listed here are those of `generate`.
+
+    Args:
+        models: Names such as ``"whisper-tiny"``, or a dict from your own names to such a name, a model, or a function
+            that takes a `Request` and returns text. None gives the signal metrics alone.
+        task: A `Task`, or several in a list or a dict; by default ``Transcription()``.
+        slices: Columns by whose values each task's main metric is also given.
+        signal_metrics: By default ``si_sdr``, ``stoi`` and ``level_change``.
+    """
+    options = Options(
+        seed=seed,
+        limit=limit,
+        workers=workers,
+        sample_rate=sample_rate,
+        format=format,
+        stems=stems,
+        signal_metrics=signal_metrics,
+        backend=backend,
+        device=device,
+        on_error=on_error,
+        overwrite=overwrite,
+        progress=progress,
+    )
+    evaluation = Evaluation(as_models(models), as_tasks(task), slices)
+    return Sweep(clips, as_conditions(conditions), out, options, evaluation).run()
+
+
+class Sweep:
+    """A sweep that has been checked and can be run. Nothing is written before `run`."""
+
+    def __init__(
+        self, clips: Any, conditions: Sequence[Condition], out: object, options: Options, evaluation: Evaluation
+    ) -> None:
+        if options.signal_metrics is None:
+            options = dataclasses.replace(options, signal_metrics=FOR_SWEEPS)
+        if not evaluation.models and not options.signal_metrics:
+            raise ConfigError("With no model and no signal metric there is nothing to score. Use rsasim generate.")
+        whole = as_dataset(clips, options.sample_rate)
+        is_heard = has_audio(whole) or not any(condition.pipeline.speaks for condition in conditions)
+        self.generation = Generation(whole, with_controls(conditions, has_audio=is_heard), out, options)
+        self.evaluation = evaluation.checked(whole, conditions)
+        self.evaluation.describe()
+
+    def run(self) -> Run:
+        """Claim the folder, and do whatever it does not already hold."""
+        folder, evaluation = self.generation.folder, self.evaluation
+        with claimed(folder):
+            corpus = self.generation.fill()
+            items, caller = items_in(corpus), Caller(folder, self.generation.options)
+            predictions = []
+            for name, model in evaluation.models.items():
+                try:
+                    predictions += predict(folder, items, name, model, evaluation.tasks_for(model), caller)
+                finally:
+                    model.release()
+            predictions = with_earlier(folder, predictions, items, evaluation.tasks)
+            return conclude(folder, record_of(corpus), evaluation, caller, predictions, items)

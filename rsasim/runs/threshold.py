@@ -1,0 +1,163 @@
+"""The breaking point: the level of one setting at which a metric crosses a target."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from rsasim.corpus.conditions import CLEAN, Condition, condition_name
+from rsasim.corpus.folder import Corpus, claimed, record_of
+from rsasim.corpus.generate import Generation
+from rsasim.corpus.grid import grid
+from rsasim.corpus.options import Options
+from rsasim.corpus.record import read_record
+from rsasim.datasets.dataset import has_audio
+from rsasim.datasets.memory import as_dataset
+from rsasim.errors import ConfigError, RsasimError, suggest
+from rsasim.evaluation.calls import Caller
+from rsasim.evaluation.crossing import search
+from rsasim.evaluation.goal import Goal
+from rsasim.evaluation.marking import mark
+from rsasim.evaluation.predict import items_in, predict, with_earlier
+from rsasim.evaluation.setup import Evaluation
+from rsasim.evaluation.statistics import Estimate
+from rsasim.evaluation.tally import Marked, Tally, metrics_of
+from rsasim.files import Json, json_line
+from rsasim.models.build import Models, as_models
+from rsasim.notices import collected_notices, notice
+from rsasim.pipeline import Pipeline
+from rsasim.runs.run import Run, conclude
+from rsasim.settings import PathLike
+from rsasim.tasks.build import Tasks, as_tasks
+
+
+def threshold(
+    clips: Any,
+    pipeline: Pipeline,
+    *,
+    models: Models,
+    out: PathLike,
+    key: str = "mix.snr_db",
+    range: tuple[float, float] | None = None,
+    step: float | None = None,
+    target: float = 0.5,
+    metric: str | None = None,
+    task: Tasks = None,
+    **options: Any,
+) -> Run:
+    """Search for the level of a setting at which each model's metric crosses a target. See `Run.thresholds`.
+
+    Args:
+        key: A numeric setting of the pipeline, as for `grid`.
+        range: The levels to search between; -15 to 25 for ``mix.snr_db``, and 0 to 16 for ``scene.k``.
+        step: The spacing of the levels; 1 for those two, and else a fortieth of the range.
+        metric: By default the task's main one, except that ``capped_wer`` stands in for ``wer``, so that one
+            repetition loop cannot move the answer.
+        options: ``seed``, ``limit`` and the other options of `generate`.
+    """
+    goal = Goal(key=key, range=range, step=step, target=target, metric=metric)
+    evaluation = Evaluation(as_models(models), as_tasks(task))
+    return Search(clips, grid(pipeline, {key: goal.levels()}), out, Options(**options), evaluation, goal).run()
+
+
+class Search:
+    """Searches that have been checked and can be run: one for each model, task and value of the other axes."""
+
+    def __init__(
+        self,
+        clips: Any,
+        candidates: Sequence[Condition],
+        out: object,
+        options: Options,
+        evaluation: Evaluation,
+        goal: Goal,
+    ) -> None:
+        if not evaluation.models:
+            raise ConfigError("A threshold needs a model. Add one, such as model=whisper-tiny.")
+        self._whole, self._goal, self._options = as_dataset(clips, options.sample_rate), goal, options
+        self._ladders: dict[str, list[Condition]] = {}
+        for condition in (c for c in candidates if c.params.get(goal.key) is not None):
+            self._ladders.setdefault(json_line({**condition.params, goal.key: None}), []).append(condition)
+        self._clean = [Condition(CLEAN, Pipeline(), dict.fromkeys(candidates[0].params))] * has_audio(self._whole)
+        self._candidates = [*self._clean, *(condition for ladder in self._ladders.values() for condition in ladder)]
+        self.generation = Generation(self._whole, self._candidates, out, options)
+        self.evaluation = evaluation.checked(self._whole, candidates)
+        self.evaluation.describe()
+        self._folder = self.generation.folder
+        self._predictions: dict[tuple[str, str, str], list[Json]] = {}
+
+    def run(self) -> Run:
+        """Claim the folder, and render and score only the levels that the searches ask for."""
+        folder, evaluation = self._folder, self.evaluation
+        with claimed(folder):
+            self._caller = Caller(folder, self._options)
+            self._rendered = {CLEAN, *(c["name"] for c in (read_record(folder) or {}).get("conditions", ()))}
+            self._corpus: Corpus | None = None
+            with collected_notices() as said:
+                found = [row for name in evaluation.models for row in self._for_model(name)]
+            # Each round reuses the clips of the one before, which is no news.
+            for message in (message for message in said if not message.startswith("Reused ")):
+                notice(message)
+            assert self._corpus is not None
+            items = items_in(self._corpus)
+            predictions = [row for rows in self._predictions.values() for row in rows]
+            predictions = with_earlier(folder, predictions, items, evaluation.tasks)
+            return conclude(folder, record_of(self._corpus), evaluation, self._caller, predictions, items, found)
+
+    def _for_model(self, name: str) -> list[Json]:
+        model = self.evaluation.models[name]
+        try:
+            tasks = self.evaluation.tasks_for(model)
+            return [self._search(name, task, ladder) for task in tasks for ladder in self._ladders.values()]
+        finally:
+            model.release()
+
+    def _search(self, model: str, task: str, ladder: Sequence[Condition]) -> Json:
+        goal, by_level = self._goal, {condition.params[self._goal.key]: condition for condition in ladder}
+        points: dict[float, Tally] = {}
+
+        def measure(level: float) -> Estimate:
+            marked = self._marked(model, task, by_level[level])
+            known = metrics_of({"": marked})
+            metric = goal.metric or next(iter(known), "").replace("wer", "capped_wer", "capped_wer" in known)
+            if known and metric not in known:
+                raise ConfigError(f"threshold.metric={metric} is not one of {task}'s. {suggest(metric, known)}")
+            points[level] = Tally(marked, metric)
+            if (estimate := points[level].estimate()).value is None:
+                raise RsasimError(
+                    f"No clip could be scored at {goal.key}={level:g}. See {self._folder / 'skipped.jsonl'}, "
+                    "and narrow threshold.range."
+                )
+            return estimate
+
+        crossing = search(sorted(by_level), measure, goal.target)
+        for clean in self._clean:
+            self._marked(model, task, clean)
+        params, last = dict(ladder[-1].params) | {goal.key: None}, points[max(points)]
+        return {
+            "model": model,
+            "task": task,
+            "condition": condition_name(params, ladder[-1].pipeline),
+            "params": params,
+            "key": goal.key,
+            "metric": last.metric,
+            "target": goal.target,
+            **crossing._asdict(),
+            "interval_over": "speakers" if last.has_speakers() else "items",
+            "points": [
+                {"level": at, **points[at].estimate()._asdict(), "items": len(points[at])} for at in sorted(points)
+            ],
+        }
+
+    def _marked(self, model: str, task: str, condition: Condition) -> list[Marked]:
+        if (model, task, condition.name) not in self._predictions:
+            if self._corpus is None or condition.name not in self._rendered:
+                self._rendered.add(condition.name)
+                wanted = [candidate for candidate in self._candidates if candidate.name in self._rendered]
+                self._corpus = Generation(self._whole, wanted, self._folder, self._options).fill()
+            items = [item for item in items_in(self._corpus) if item["condition"] == condition.name]
+            tasks = {task: self.evaluation.tasks[task]}
+            rows = predict(self._folder, items, model, self.evaluation.models[model], tasks, self._caller)
+            mark(rows, tasks, self._caller)
+            self._predictions[model, task, condition.name] = rows
+        return [Marked.of(row) for row in self._predictions[model, task, condition.name]]

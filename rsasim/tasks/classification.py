@@ -1,0 +1,125 @@
+"""Classification: name the value that a column has for the clip."""
+
+from __future__ import annotations
+
+import dataclasses
+import re
+import unicodedata
+from collections.abc import Collection, Sequence
+from typing import ClassVar
+
+from rsasim.errors import ConfigError
+from rsasim.files import Json
+from rsasim.settings import title
+from rsasim.tasks.task import Counts, Task, column_of, no_column
+from rsasim.text import HAN
+
+_MOST_LABELS = 200
+# Other words for a label. They count only where they are no label themselves.
+_SYNONYMS = {
+    "male": ("man", "masculine"),
+    "female": ("woman", "feminine"),
+    "angry": ("anger",),
+    "happy": ("happiness", "joy", "joyful"),
+    "sad": ("sadness",),
+    "fearful": ("fear", "afraid"),
+    "disgust": ("disgusted",),
+    "surprised": ("surprise",),
+}
+# How LibriSpeech, AISHELL and Common Voice write a gender.
+_GENDERS = {"m": "male", "f": "female", "male masculine": "male", "female feminine": "female"}
+_CONCLUSION = re.compile(r"\banswer(?: is)?\b")
+
+
+@dataclasses.dataclass(frozen=True)
+class Classification(Task):
+    """An answer is right if the one label that it names is the item's. One that names none or several is wrong.
+
+    Attributes:
+        column: The column that holds each item's label.
+        labels: The options; by default every value that the column has in the whole dataset. Other items are left out.
+        prompt: ``{labels}`` stands for the options.
+    """
+
+    name: ClassVar[str] = "classification"
+    lower_is_better: ClassVar[Collection[str]] = ("outside_options",)
+    _suits_recognizers: ClassVar[bool] = False
+    _needs_every_item: ClassVar[bool] = True
+
+    column: str
+    _: dataclasses.KW_ONLY
+    labels: Sequence[str] | None = None
+    prompt: str = "Classify this audio. The answer could be {labels}."
+
+    def __post_init__(self) -> None:
+        if self.column is None:
+            raise ConfigError("task=classification needs the column of labels. Add task.column=NAME.")
+        title("task.column", self.column)
+        title("task.prompt", self.prompt)
+        if self.labels is not None:
+            listed = self.labels if isinstance(self.labels, (list, tuple)) else ()
+            labels = {_words(label): label for label in (self._label(str(label)) for label in reversed(listed))}
+            if len(labels) < 2 or "" in labels:
+                raise ConfigError(f"task.labels must be two or more labels, such as [yes,no], not {self.labels!r}.")
+            object.__setattr__(self, "labels", tuple(reversed(labels.values())))
+
+    def reference(self, item: Json) -> str | None:
+        value = column_of(item, self.column)
+        if value is None or self.labels is None:
+            return value and self._label(value)
+        return next((label for label in self.labels if _words(label) == _words(self._label(value))), None)
+
+    def score(self, item: Json, output: str) -> Counts:
+        named = label_in(output, self.labels or ())
+        return {"accuracy": named is not None and named == self.reference(item), "outside_options": named is None}
+
+    def _label(self, value: str) -> str:
+        return _GENDERS.get(_words(value), value) if _words(self.column) in ("gender", "sex") else value
+
+    def _value(self, item: Json, name: str) -> str | None:
+        return listed_options(self.labels) if name == "labels" and self.labels else column_of(item, name)
+
+    def _prepared(self, items: Sequence[Json], source: str) -> Task:
+        values = sorted({self._label(value) for item in items if (value := column_of(item, self.column))})
+        if not values:
+            raise no_column(items, self.column, source, "task.column")
+        if self.labels is None and not 2 <= len(set(map(_words, values))) <= _MOST_LABELS:
+            raise ConfigError(
+                f"The column {self.column} has {len(values):,} different values, and a classification takes from 2 to "
+                f"{_MOST_LABELS}. List the options with task.labels=[A,B]."
+            )
+        task = dataclasses.replace(self, labels=self.labels or values)
+        if all(task.reference(item) is None for item in items):
+            raise ConfigError(
+                f"No item has one of task.labels. The column {self.column} has: {', '.join(values[:20])}."
+            )
+        return Task._prepared(task, items, source)
+
+
+def listed_options(labels: Sequence[str]) -> str:
+    """``a or b``; ``a, b, or c``."""
+    return " or ".join(labels) if len(labels) < 3 else f"{', '.join(labels[:-1])}, or {labels[-1]}"
+
+
+def label_in(output: str, labels: Sequence[str]) -> str | None:
+    """The one label that an output names, in what follows its last "answer" or else in the whole of it."""
+    names = {_words(label): label for label in labels}
+    for label, others in _SYNONYMS.items():
+        if own := next((names[word] for word in (label, *others) if word in names), None):
+            names = dict.fromkeys((label, *others), own) | names
+    # The longest first, so that "not spoken" is not also taken for "spoken".
+    pattern = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    for text in (_CONCLUSION.split(_words(output))[-1], _words(output)):
+        named = {names[match] for match in re.findall(rf"(?<!\S)(?:{pattern})(?!\S)", text) if match}
+        if len(named) == 1:
+            return named.pop()
+    return None
+
+
+def _words(text: str) -> str:
+    """Lower-case words with single spaces. A number keeps its sign and its point."""
+    text = re.sub(f"[{HAN}]", r" \g<0> ", unicodedata.normalize("NFKC", text).casefold())
+    kept = {match.start() for match in re.finditer(r"(?<=\d)\.(?=\d)|(?<!\w)-(?=\d)", text)}
+    return " ".join(
+        "".join(c if unicodedata.category(c)[0] in "LMN" or i in kept else " " for i, c in enumerate(text)).split()
+    )

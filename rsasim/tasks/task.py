@@ -1,0 +1,102 @@
+"""What every task is."""
+
+from __future__ import annotations
+
+import dataclasses
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any, ClassVar, TypeAlias
+
+from rsasim.errors import ConfigError, suggest
+from rsasim.files import Json, json_line, plain
+from rsasim.models.model import Model
+from rsasim.tables import column_key
+
+Counts: TypeAlias = Mapping[str, float | tuple[float, float] | None]
+"""For each metric, an item's share from 0 to 1, or its count and total, or None where it does not apply."""
+
+Ask: TypeAlias = Callable[[Model, Sequence[tuple[str, int]]], list[str | Exception]]
+"""Gives a model prompts, each with a seed, and returns its replies. They are kept like any other output."""
+
+_PLACEHOLDER = re.compile(r"\{([^\W\d][\w -]*)\}")
+
+
+class Task(ABC):
+    """A prompt, and a way to score an answer. An ``item`` is a dict with a clip's ``text``, ``meta`` and more.
+
+    Attributes:
+        name: Its label in the scores.
+        prompt: What the model is told. ``{column}`` stands for the item's value in that column.
+        lower_is_better: The metrics that count faults. The others count successes.
+    """
+
+    name: ClassVar[str] = "task"
+    lower_is_better: ClassVar[Collection[str]] = ()
+    prompt: str = "Respond to this audio."
+
+    @abstractmethod
+    def score(self, item: Json, output: str) -> Counts:
+        """What one output adds to each metric. The first metric is the task's main one."""
+
+    def reference(self, item: Json) -> str | None:
+        """The right answer, for the report. An item for which it is None is not asked."""
+        return item["text"] or ""
+
+    def question(self, item: Json) -> str | None:
+        """The prompt for one item; None if it lacks a column that the prompt needs."""
+        values = {name: self._value(item, name) for name in _PLACEHOLDER.findall(self.prompt)}
+        return None if None in values.values() else _PLACEHOLDER.sub(lambda match: str(values[match[1]]), self.prompt)
+
+    def describe(self) -> Json:
+        """Its settings, for ``run.json``."""
+        settings = {"prompt": self.prompt, **vars(self)}
+        if dataclasses.is_dataclass(self):
+            settings = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        return {name: _described(value) for name, value in settings.items() if not name.startswith("_")}
+
+    # The built-in tasks also use these, which may change between releases.
+
+    _suits_recognizers: ClassVar[bool] = True
+    _needs_every_item: ClassVar[bool] = False
+
+    def _value(self, item: Json, name: str) -> str | None:
+        return column_of(item, name)
+
+    def _prepared(self, items: Sequence[Json], source: str) -> Task:
+        """The task as it is for a whole dataset. It raises `ConfigError` if no item of it could be asked."""
+        for name in _PLACEHOLDER.findall(self.prompt):
+            if all(self._value(item, name) is None for item in items):
+                raise no_column(items, name, source, f"{{{name}}} in task.prompt")
+        return self
+
+    def _annotate(self, predictions: Sequence[Json], ask: Ask) -> None:  # noqa: B027 - most tasks need only the item
+        """Add to the predictions what `score` needs from a judge or from the other predictions."""
+
+
+def column_of(item: Json, name: str) -> str | None:
+    """An item's value in a column as text, whatever the case and spacing of the column's name. None if it is empty."""
+    meta = item["meta"]
+    value = meta[name] if name in meta else next((meta[k] for k in meta if column_key(k) == column_key(name)), None)
+    if value is None and name == "text":
+        value = item["text"]
+    if value is None and isinstance(meta.get("meta"), dict):
+        return column_of({**item, "meta": meta["meta"]}, name)
+    return None if value is None else (value if isinstance(value, str) else json_line(value)).strip() or None
+
+
+def no_column(items: Sequence[Json], name: str, source: str, setting: str) -> ConfigError:
+    """The error for a column that no item has."""
+    known = list(dict.fromkeys(key for item in items for key in item["meta"] if key != name))
+    hint = suggest(name, known) if known else "It has no other columns."
+    return ConfigError(f"{source} has no values in a column {name}, which {setting} needs. {hint}")
+
+
+def _described(value: Any) -> Any:
+    if isinstance(value, Model):
+        return value.describe()
+    return (
+        plain(value)
+        if isinstance(value, (str, int, float, list, tuple, dict)) or value is None
+        else type(value).__name__
+    )

@@ -1,0 +1,104 @@
+import json
+from pathlib import Path
+
+import pytest
+
+import rsasim as rs
+from tests.fakes import Listener, main_rows
+from tests.helpers import generate, pipeline, rows, write_rows
+
+
+def scored(tmp_path, items, **options):
+    return rs.score(write_rows(tmp_path / "m.jsonl", items), out=tmp_path / "out", progress=False, **options)
+
+
+def test_the_published_word_error_counts(data, tmp_path):
+    run = rs.score(data / "scoring/asr_predictions", out=tmp_path, progress=False)
+    assert {row["model"]: (round(row["value"] * row["n"]), row["n"]) for row in main_rows(run.scores)} == {
+        "distil-small.en": (388, 3243),
+        "wav2vec2-base-960h": (812, 3243),
+        "whisper-base.en": (408, 3243),
+        "whisper-small.en": (370, 3243),
+        "whisper-tiny.en": (433, 3243),
+    }
+    against = run.scores[0]["versus"]["wav2vec2-base-960h"]
+    assert (against["delta"], against["verdict"]) == (pytest.approx((388 - 812) / 3243), "better")
+
+
+def test_wer_is_pooled_and_counts_text_invented_for_an_empty_reference(tmp_path):
+    run = scored(
+        tmp_path, [{"id": 1, "ref": "a b", "hyp": "a b"}, {"id": 2, "ref": "", "hyp": "thank you"}], slices=["id"]
+    )
+    assert [run.scores[0][key] for key in ("value", "n", "baseline", "delta")] == [1.0, 2, None, None]
+    assert [row["value"] for row in run.scores if row["slice"]] == [0, None]
+
+
+def test_the_change_is_paired_and_a_null_output_is_not_a_wrong_answer(tmp_path):
+    items = [("clean", 1, "a b"), ("clean", 2, "x y"), ("clean", 3, ""), ("noisy", 1, "a x"), ("noisy", 2, None)]
+    run = scored(tmp_path, [{"condition": c, "utt_id": id, "text": "a b", "prediction": o} for c, id, o in items])
+    clean, noisy = main_rows(run.scores)
+    assert (clean["value"], clean["failed"]) == (4 / 6, 0)
+    assert [noisy[key] for key in ("value", "delta", "items", "failed", "delta_low")] == [0.5, 0.5, 1, 1, None]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("m.csv", "\ufeffFile;Reference;Hypothesis\r\n1;a b;a x\r\n2;c;\r\n"),
+        ("m.tsv", "My results\n\nkey\tref\thyp\n1\ta b\ta x\n2\tc\t\n"),
+        ("m.json", json.dumps([{"text": "a b", "output": "a x"}, {"text": "c", "output": ""}], indent=1)),
+    ],
+)
+def test_files_as_users_save_them(cli, name, content):
+    Path(name).write_text(content)
+    assert "clean          2   66.7" in cli("score", name, "out=out").out
+
+
+def test_ids_alone_are_joined_to_a_dataset_and_what_is_missing_is_shown(cli, clips):
+    Path("hyp.txt").write_text(f"{clips[0].id} {clips[0].text}\nsomewhere/{clips[1].id}.flac\n")
+    result = cli("score", "hyp.txt", f"data={clips.path}", "slices=speaker", "out=out")
+    assert "2 (10 failed)" in result.out
+    assert "has no score on 10 clips: It has no output" in result.err
+
+
+def test_outputs_for_a_corpus_join_its_scores(cli, clips):
+    conditions = rs.grid(pipeline(space=None), {"enhance": ["none", "wavelet"]})
+    corpus = generate(clips[:2], conditions, "corpus")
+    said = {"classroom": lambda text: text, "classroom-wavelet": lambda text: ""}
+    write_rows(Path("nemo.json"), [{**row, "pred_text": said[row["condition"]](row["text"])} for row in corpus])
+    write_rows(Path("bare.jsonl"), [{"path": f"/else/{row['audio_filepath']}", "hyp": "x"} for row in corpus])
+    assert cli("score", "nemo.json", "out=alone").status == cli("score", "nemo.json", "out=corpus").status == 0
+    assert cli("score", "bare.jsonl", "out=corpus").status == cli("verify", "corpus").status == 0
+    found = [
+        (r["model"], r["baseline"], r["delta"], r["enhancer"]) for r in main_rows(rows(Path("corpus/scores.jsonl")))
+    ]
+    assert found[1::2] == [("bare", "classroom", 0, "wavelet"), ("nemo", "classroom", 1, "wavelet")]
+    assert "holds other files" in cli("generate", "out=alone").err
+
+
+def test_a_run_is_scored_again_with_no_call(cli, clips):
+    listener = Listener(clips)
+    run = rs.sweep(clips[:2], pipeline(space=None), models={"m": listener}, out="run", progress=False)
+    assert rs.score("run", out="copy", progress=False).scores == run.scores
+    assert "<audio" in Path("copy/report.html").read_text()
+    assert "CER %" in cli("score", "run", "task.metric=cer").out
+    rs.sweep(clips[:2], pipeline(space=None), models={"m": listener}, out="run", progress=False)
+    assert len(listener.calls) == 4
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('{"text": "a", "hyp": "a"}\n{"text": "a", "hyp', "Line 2 of"),
+        ('{"text": "a", "guess": "a"}', "columns.output=NAME"),
+        ('{"id": 1, "text": "a", "hyp": "a"}\n{"id": 1, "text": "a", "hyp": "b"}', "has 2 outputs of m for 1"),
+        ('{"id": 1, "hyp": "a"}', "no transcripts"),
+        ('{"id": 1, "text": "a", "hyp": null}', "no output that can be scored"),
+        ("", "holds no predictions"),
+    ],
+)
+def test_a_file_that_would_give_a_wrong_score_is_refused(cli, content, message):
+    Path("m.jsonl").write_text(content)
+    result = cli("score", "m.jsonl", "out=out")
+    assert (result.status, Path("out").exists()) == (2, False)
+    assert message in result.err
