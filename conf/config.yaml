@@ -41,4 +41,6 @@ device: cpu
 on_error: skip
 overwrite: false
 slices: []
+optional_tasks: false
+speak_text: false
 dry_run: false

@@ -48,12 +48,19 @@ if TYPE_CHECKING:
     from rsasim.stages.voice import Voice
     from rsasim.tasks.arithmetic import Math
     from rsasim.tasks.classification import Classification
+    from rsasim.tasks.disagreement import ReferenceDisagreement
+    from rsasim.tasks.dynamic_superb import DynamicSuperb
+    from rsasim.tasks.instructions import Instructions
     from rsasim.tasks.judged import Judged
+    from rsasim.tasks.open_instructions import Adjustment, OpenInstructions
+    from rsasim.tasks.recovery import Recovery
+    from rsasim.tasks.spelling import SpellingSwitch
     from rsasim.tasks.task import Task
     from rsasim.tasks.transcription import Transcription
 
 __all__ = [
     "Accent",
+    "Adjustment",
     "Cascade",
     "Channel",
     "Classification",
@@ -63,8 +70,10 @@ __all__ = [
     "Corpus",
     "Cue",
     "Disfluency",
+    "DynamicSuperb",
     "Enhance",
     "Field",
+    "Instructions",
     "ItemError",
     "Judged",
     "Key",
@@ -74,9 +83,12 @@ __all__ = [
     "Mix",
     "OpenAIChat",
     "OpenAITranscription",
+    "OpenInstructions",
     "Pipeline",
     "Prosody",
     "Recognizer",
+    "Recovery",
+    "ReferenceDisagreement",
     "Request",
     "Room",
     "RsasimError",
@@ -84,6 +96,7 @@ __all__ = [
     "Scene",
     "Silence",
     "Span",
+    "SpellingSwitch",
     "Stage",
     "Step",
     "Task",
@@ -144,7 +157,13 @@ _MODULES = {
     "stages.voice": ["Voice"],
     "tasks.arithmetic": ["Math"],
     "tasks.classification": ["Classification"],
+    "tasks.disagreement": ["ReferenceDisagreement"],
+    "tasks.dynamic_superb": ["DynamicSuperb"],
+    "tasks.instructions": ["Instructions"],
     "tasks.judged": ["Judged"],
+    "tasks.open_instructions": ["Adjustment", "OpenInstructions"],
+    "tasks.recovery": ["Recovery"],
+    "tasks.spelling": ["SpellingSwitch"],
     "tasks.task": ["Task"],
     "tasks.transcription": ["Transcription"],
 }

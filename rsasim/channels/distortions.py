@@ -61,6 +61,8 @@ def chorus(audio: Audio, sample_rate: int, *, chorus_s: float) -> tuple[Audio, J
 
     FFmpeg's chorus is not used, because it ignores the delay that it is given. So does SoX's second voice.
     """
+    if chorus_s * sample_rate >= len(audio):
+        raise ItemError(f"it ends before a chorus of {chorus_s:g} s would begin")
     result = np.float32(0.7) * audio
     for start in range(0, len(audio), _BLOCK):
         times = np.arange(start, min(start + _BLOCK, len(audio)))

@@ -10,6 +10,7 @@ from rsasim.edit import ramp
 from rsasim.errors import ItemError
 from rsasim.files import Json
 from rsasim.keys import Key
+from rsasim.notices import notice
 
 _PACKET_S = 0.02
 _FADE_S = 0.001
@@ -27,6 +28,11 @@ def packet_loss(
     if not lost:
         raise ItemError(f"it is too short to lose {100 * loss_rate:g}% of its {count} packets")
     bursts = min(max(round(lost / burst_packets), 1), count - lost + 1)
+    if not 0.5 <= lost / bursts / burst_packets <= 2:
+        notice(
+            f"Some clips cannot lose {100 * loss_rate:.0f}% of their packets in bursts of {burst_packets:.0f}. "
+            "Their measured.burst_packets gives the real length."
+        )
     # Gilbert's two-state model, given its totals: every way to part them into bursts and gaps is equally likely.
     # Left free, the share lost in a short clip would often be half or twice that on its label.
     rng = Key("packet_loss", seed).rng()

@@ -34,10 +34,10 @@ def run_verify(arguments: argparse.Namespace) -> int:
     if found.problems:
         raise RsasimError(f"Found {counted(len(found.problems), 'problem')} in {counted(found.clips, 'clip')}.")
     print(f"Verified {counted(found.clips, 'clip')}: digests, lengths and peaks agree with the manifest.")
+    if found.summed:
+        print(f"Stems sum to their mixtures in the {counted(found.summed, 'clip')} that end with the mix.")
     if found.worst_snr_error_db is not None:
-        print(
-            f"Stems sum to their mixtures, and their SNR is at most {found.worst_snr_error_db:.3f} dB from the request."
-        )
+        print(f"The stems' SNR is at most {found.worst_snr_error_db:.3f} dB from the request.")
     if found.worst_rt60_error is not None:
         print(f"RT60 is at most {found.worst_rt60_error:.1%} from the request.")
     if found.with_stems < found.clips:

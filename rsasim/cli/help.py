@@ -41,9 +41,10 @@ A comma or range() makes an axis, with one condition for each value: scene.k=1,2
 A list of two numbers is a range, drawn for each item: mix.snr_db=[0,20]
 """
 _TASKS = """\
-  task=NAME             asr, classification, gender, emotion, math, qa, instruction_following or python [asr]
+  task=NAME             asr, classification, math, qa and more; see: rsasim list task [asr]
   task.prompt=TEXT  task.column=NAME  task.labels=[A,B]  task.judge=MODEL  task.judge.KEY=  task.class=module:Name
   task.against=intended|verbatim  task.normalizer=auto|english|verbatim|chinese|basic  task.metric=auto|wer|cer
+  task.panel=A,B,C  task.majority=0.8  task.interior=false|true    for task=reference_disagreement
   slices=[A,B]          columns by whose values the main metric is also given
 """
 _MODELS = """\
@@ -78,7 +79,7 @@ settings:
 """
 _EXPORT = """\
 settings:
-  to=FORMAT             parquet, audiofolder, webdataset, lhotse, kaldi, nemo, textgrid or ctm
+  to=FORMAT             parquet, audiofolder, webdataset, lhotse, kaldi, nemo, textgrid, ctm, dynamic_superb or inspire
   out=FOLDER            where to write it, with a dataset card
   conditions=A,B        the ones to export [all]
   credit=TEXT           whose the sources are, for the card

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, TypeAlias
 
 from rsasim.config.experiment import Experiment
-from rsasim.corpus.controls import with_cue_controls
+from rsasim.corpus.controls import with_cue_controls, with_voices
 from rsasim.corpus.folder import Corpus
 from rsasim.corpus.generate import Generation
 from rsasim.datasets.dataset import Dataset
@@ -23,6 +23,8 @@ def prepare(experiment: Experiment, dataset: Dataset | None = None) -> Job:
     """Make every check that needs the data, the output folder or the models."""
     clips = read_dataset(experiment.data, experiment.reading) if dataset is None else dataset
     conditions, out, options = experiment.conditions, experiment.out, experiment.options
+    if experiment.speak_text:
+        conditions = with_voices(conditions, clips)
     if experiment.evaluation is None:
         return Generation(clips, with_cue_controls(conditions), out, options)
     from rsasim.runs.sweep import Sweep

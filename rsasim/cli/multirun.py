@@ -23,11 +23,11 @@ from rsasim.config.experiment import RUN_KEYS, Experiment, build_experiment
 from rsasim.config.overrides import Block, Setting, literal
 from rsasim.corpus.conditions import check_count, name_part
 from rsasim.corpus.folder import WORK
-from rsasim.datasets.load import read_dataset
+from rsasim.datasets.load import data_path, read_dataset
 from rsasim.errors import RsasimError
 from rsasim.files import folded, json_digest, safe_name
 from rsasim.notices import counted
-from rsasim.settings import absolute_path, existing_path
+from rsasim.settings import absolute_path
 
 
 def split_into_jobs(blocks: Sequence[Block], composer: Composer, command: str) -> list[Experiment]:
@@ -42,7 +42,7 @@ def split_into_jobs(blocks: Sequence[Block], composer: Composer, command: str) -
         chosen = dict(zip(axes, values, strict=True))
         fixed = {key: Setting((value,)) for key, value in chosen.items()}
         whole = build_experiment([block | fixed for block in blocks], composer, command)
-        data = None if whole.data is None else str(existing_path("data", whole.data))
+        data = None if whole.data is None else str(data_path(whole.data))
         every = whole.evaluation.models if whole.evaluation else {}
         choices = [{name: model} for name, model in every.items()] or [{}]
         for condition, models in itertools.product(whole.conditions, choices):

@@ -8,6 +8,7 @@ import os
 from rsasim.cli.folders import single_settings
 from rsasim.errors import RsasimError
 from rsasim.notices import counted
+from rsasim.settings import existing_path
 
 _SCORE_KEYS = ("predictions", "out", "data", "slices", "device", "on_error")
 _GATE_KEYS = ("baseline", "max", "min", "tolerance", "metric", "conditions", "models")
@@ -17,25 +18,33 @@ def run_score(arguments: argparse.Namespace) -> int:
     """``rsasim score``."""
     from rsasim.config.composer import composing
     from rsasim.config.evaluation import build_tasks, choices_of
-    from rsasim.config.overrides import parse_overrides
+    from rsasim.config.overrides import Setting, parse_overrides
     from rsasim.corpus.options import Options
+    from rsasim.corpus.record import read_record
     from rsasim.evaluation.outside import ROLES
-    from rsasim.evaluation.setup import Evaluation
     from rsasim.runs.score import scored
 
     words = [f"predictions={word}" if os.path.lexists(word) else word for word in arguments.overrides]
     of_tasks = [word for word in words if word.lstrip("+").partition("=")[0].partition(".")[0] == "task"]
     known = (*_SCORE_KEYS, *(f"columns.{role}" for role in ROLES))
     settings = single_settings([word for word in words if word not in of_tasks], known)
-    with composing(arguments.config_dir) as composer:
-        tasks = build_tasks(choices_of("task", [parse_overrides(of_tasks)], composer, {}))
     source = settings.get("predictions")
-    is_run = source is not None and os.path.isfile(os.path.join(source, "run.json"))  # noqa: PTH113, PTH118
+    record = read_record(existing_path("predictions", source)) if source else None
+    stored, overrides = (record or {}).get("tasks", {}), parse_overrides(of_tasks)
+    with composing(arguments.config_dir) as composer:
+        if (
+            overrides
+            and "task" not in overrides
+            and (own := [name for name in stored if name in composer.options("task")])
+        ):
+            overrides["task"] = Setting(tuple(own))
+        tasks = build_tasks(choices_of("task", [overrides], composer, {}, stored)) if overrides else None
     command = ("rsasim", "score", *(word for word in words if not word.startswith("out=")))
     run = scored(
         source,
-        settings.get("out", source if is_run else None),
-        Evaluation({}, tasks, settings.get("slices", ())),
+        settings.get("out", source if record else None),
+        tasks,
+        settings.get("slices"),
         settings.get("data"),
         {key.removeprefix("columns_"): name for key, name in settings.items() if key.startswith("columns_")},
         Options(command=command, **{key: settings[key] for key in ("device", "on_error") if key in settings}),

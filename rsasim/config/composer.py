@@ -88,8 +88,13 @@ class Composer:
             if ":" not in link and (link == "none" or link not in self.options("channel")):
                 known = self.options("channel").keys() - {"none"}
                 raise ConfigError(f"channel={link} is not known. {suggest(link, sorted(known))}")
-            settings |= {"effects": link} if ":" in link else self.compose({"channel": link})["channel"]
-            effects += links_of(settings.pop("effects", None))
+            own: Json = {"effects": link} if ":" in link else self.compose({"channel": link})["channel"]
+            effects += links_of(own.pop("effects", None))
+            for key in (key for key in own if settings.get(key, own[key]) != own[key]):
+                raise ConfigError(
+                    f"The files of channel={chain} disagree on {key}. Give their effects values, as in mp3:64."
+                )
+            settings |= own
         return {"effects": effects, **settings}
 
     def hydra_config(self, overrides: Sequence[str], with_hydra: bool = True) -> DictConfig:

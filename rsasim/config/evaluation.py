@@ -11,6 +11,7 @@ from rsasim.config.composer import Composer, resolved
 from rsasim.config.overrides import Block
 from rsasim.corpus.conditions import check_count, name_part
 from rsasim.errors import ConfigError, suggest
+from rsasim.evaluation.setup import leave_out
 from rsasim.files import Json, json_digest
 from rsasim.models.build import MODEL_KINDS
 from rsasim.models.model import Model
@@ -22,7 +23,7 @@ from rsasim.tasks.task import Task
 _KINDS: dict[str, Mapping[str, Callable[..., Any]]] = {"model": MODEL_KINDS, "task": TASK_KINDS}
 _DEFAULTS = {"model": "whisper-tiny", "task": "asr"}
 _NESTED = ("judge", "recognizer", "llm")
-_NAMING = ("function", "path", "name", "class", "column")
+_NAMING = ("function", "path", "name", "class", "instance", "column")
 
 
 class Chosen(NamedTuple):
@@ -37,9 +38,16 @@ def is_evaluation_key(key: str) -> bool:
     return key.partition(".")[0] in _KINDS
 
 
-def choices_of(group: str, blocks: Sequence[Block], composer: Composer, run: Json) -> list[Chosen]:
-    """One for each combination of the values of ``model`` or ``task`` and the keys that apply to it."""
+def choices_of(
+    group: str, blocks: Sequence[Block], composer: Composer, run: Json, stored: Json | None = None
+) -> list[Chosen]:
+    """One for each combination of the values of ``model`` or ``task`` and the keys that apply to it.
+
+    Args:
+        stored: The settings that an earlier run's tasks had, by name. They take the place of the defaults.
+    """
     grids = [{key: own for key, own in block.items() if key.partition(".")[0] == group} for block in blocks]
+    grids = [grid for grid in grids if group in grid] or grids
     unused = dict.fromkeys(key for grid in grids for key in grid)
     found: dict[str, Json] = {}
     for grid in grids:
@@ -49,10 +57,17 @@ def choices_of(group: str, blocks: Sequence[Block], composer: Composer, run: Jso
             applied: list[str] = []
             settings = _settings(group, group, chosen.get(group, _DEFAULTS[group]), chosen, composer, applied)
             settings = resolved({**run, group: settings})[group]
+            earlier = (stored or {}).get(chosen.get(group, _DEFAULTS[group]), {})
+            kept = set(_parameters(group, settings["kind"]) or ()) - {
+                *_NESTED,
+                *(key.partition(".")[2] for key in applied),
+            }
+            settings |= {key: value for key, value in earlier.items() if key in kept}
             name = _name(group, chosen, settings, [key for key in applied if grid[key].is_axis])
             found[name if found.get(name, settings) == settings else f"{name}-{json_digest(settings)[:8]}"] = settings
             unused = {key: None for key in unused if key not in applied}
-    for key in unused:
+    # What a recipe sets for a task that the command line has replaced is no mistake.
+    for key in (key for key in unused if not any(grid[key].is_default for grid in grids if key in grid)):
         raise _without_effect(key)
     return [Chosen(name, settings) for name, settings in found.items()]
 
@@ -62,9 +77,18 @@ def build_models(choices: Sequence[Chosen]) -> dict[str, Model]:
     return {name: model for name, settings in choices if (model := _built("model", "model", settings)) is not None}
 
 
-def build_tasks(choices: Sequence[Chosen]) -> dict[str, Task]:
-    """The tasks by name."""
-    return {name: _built("task", "task", settings) for name, settings in choices}
+def build_tasks(choices: Sequence[Chosen], *, optional: bool = False) -> dict[str, Task]:
+    """The tasks by name. An optional one that has no judge is left out."""
+    tasks, refusals = {}, {}
+    for name, settings in choices:
+        try:
+            tasks[name] = _built("task", "task", settings)
+        except ConfigError as error:
+            if "judge" not in (_parameters("task", settings["kind"]) or ()) or settings.get("judge"):
+                raise
+            refusals[name] = error
+    leave_out(refusals, is_allowed=optional and bool(tasks))
+    return tasks
 
 
 def _parameters(group: str, kind: object) -> list[str] | None:
@@ -114,7 +138,7 @@ def _built(group: str, prefix: str, settings: Json) -> Any:
 def _name(group: str, chosen: Json, settings: Json, axes: Sequence[str]) -> str:
     """The choice's name or what it points to, followed by the values of its other axes."""
     naming = next((key for key in _NAMING if f"{group}.{key}" in chosen and key in settings), None)
-    if group == "task" and chosen.get(group) not in ("python", "classification"):
+    if group == "task" and chosen.get(group) not in ("python", "classification", "degradation"):
         naming = None
     name = str(settings[naming]) if naming else chosen.get(group, _DEFAULTS[group]) or "none"
     return "-".join([name, *(_part(key, chosen[key]) for key in axes if key not in (group, f"{group}.{naming}"))])

@@ -12,7 +12,7 @@ from rsasim.config.composer import GROUPS, Composer, resolved
 from rsasim.config.evaluation import build_models, build_tasks, choices_of, is_evaluation_key
 from rsasim.config.overrides import Block, Setting
 from rsasim.config.recipes import read_recipe
-from rsasim.config.series import chosen_series, in_severities, with_inputs
+from rsasim.config.series import check_inputs, chosen_series, in_severities, with_inputs
 from rsasim.corpus.conditions import SERIES_KEYS, Condition, check_count, name_conditions
 from rsasim.corpus.options import Options
 from rsasim.datasets.reading import ROLES, Reading
@@ -32,7 +32,7 @@ from rsasim.stages.scene import SPACES, Scene
 OPTION_KEYS = tuple(name for name in setting_names(Options) if name not in ("progress", "command"))
 _READING_KEYS = tuple(name for name in setting_names(Reading) if name != "columns")
 _DATA_KEYS = ("data", *_READING_KEYS, *(f"columns.{role}" for role in ROLES))
-RUN_KEYS = (*_DATA_KEYS, "out", *OPTION_KEYS, "slices", "dry_run")
+RUN_KEYS = (*_DATA_KEYS, "out", *OPTION_KEYS, "slices", "optional_tasks", "speak_text", "dry_run")
 _NOISE_KEYS = ("noise", "scene.classes", "scene.k", *(f"mix.{name}" for name in setting_names(Mix)))
 _SPACE_KEYS = {kind: [f"space.{name}" for name in setting_names(space)] for kind, space in SPACES.items()}
 _GROUP_KEYS = {group: keys_of(group) for group in GROUP_STAGES}
@@ -59,6 +59,7 @@ class Experiment:
     Attributes:
         evaluation: None if the job only generates.
         goal: What to search for, among conditions that are then only candidates.
+        speak_text: Give the conditions a voice for the data's language, where they need one.
         config: The composed config of the first condition and model.
         axes: The values of each axis, for showing.
     """
@@ -70,6 +71,7 @@ class Experiment:
     conditions: list[Condition]
     evaluation: Evaluation | None
     goal: Goal | None
+    speak_text: bool
     dry_run: bool
     config: Json
     axes: Json
@@ -83,17 +85,26 @@ def with_recipe(overrides: Block, composer: Composer) -> list[Block]:
     for key in overrides.keys() & SERIES_KEYS[1:]:
         raise ConfigError(f"{key} is not a setting. To run a part of a recipe, name it with series=NAME.")
     inputs = {key: overrides.pop(key) for key in list(overrides) if key.startswith("recipe.")}
+    check_inputs(blocks, inputs)
     blocks = with_inputs(chosen_series(blocks, overrides.pop("series", None)), inputs)
     return [_overridden(block, overrides) for block in in_severities(blocks)]
 
 
 def _overridden(block: Block, overrides: Block) -> Block:
+    block = {
+        key: setting._replace(is_default=is_evaluation_key(key) and key.partition(".")[0] in overrides)
+        for key, setting in block.items()
+        if (key, "task" in overrides) != ("optional_tasks", True)
+    }
+    if block.pop("closed", Setting((False,))).values[0]:
+        overrides = {key: setting for key, setting in overrides.items() if key not in _CONDITION_KEYS or key == "noise"}
     if "series" in block:
-        # Such a series would no longer be what its name says.
+        # Such a series would no longer be what its name says, and one that gains a stage says so in its names.
         own = [key for key in overrides if key in block and key in _CONDITION_KEYS]
         for key in own:
             notice(f"{key} does not reach the series {block['series'].values[0]}, which sets it itself.")
-        overrides = {key: setting for key, setting in overrides.items() if key not in own}
+        stages = (*GROUP_STAGES, "scene", "space")
+        overrides = {k: Setting(s.values, s.is_axis or k in stages) for k, s in overrides.items() if k not in own}
     # An axis that the command line narrows to one value stays an axis, so that its conditions keep their names.
     return block | {k: Setting(s.values, s.is_axis or (k in block and block[k].is_axis)) for k, s in overrides.items()}
 
@@ -124,7 +135,8 @@ def build_experiment(blocks: Sequence[Block], composer: Composer, command: str) 
     shown = {key: value for key, value in config.items() if key not in ("model", "task")}
     if command != "generate":
         models, tasks = (choices_of(group, blocks, composer, shown) for group in ("model", "task"))
-        evaluation = Evaluation(build_models(models), build_tasks(tasks), config["slices"])
+        optional = flag("optional_tasks", config["optional_tasks"])
+        evaluation = Evaluation(build_models(models), build_tasks(tasks, optional=optional), config["slices"], optional)
         shown |= {"model": models[0].settings, "task": tasks[0].settings}
     every_key = [key for block in blocks for key in block]
     return Experiment(
@@ -135,6 +147,7 @@ def build_experiment(blocks: Sequence[Block], composer: Composer, command: str) 
         conditions,
         evaluation,
         goal,
+        flag("speak_text", config["speak_text"]),
         flag("dry_run", config["dry_run"]),
         shown,
         {key: _distinct(blocks, key) for key in _axes(blocks, every_key)},
@@ -162,7 +175,6 @@ def _distinct(blocks: Sequence[Block], key: str) -> list[Any]:
 def _axes(blocks: Sequence[Block], keys: Sequence[str]) -> list[str]:
     """The keys that tell conditions apart: the axes, and settings in which a recipe's blocks differ."""
     given = dict.fromkeys(key for block in blocks for key in block if key in keys)
-    # A series has its own name for the settings that make it.
     compared = [block for block in blocks if "series" not in block]
     return [
         key
@@ -182,12 +194,20 @@ def _expand(
         check_count([len(grids), *map(len, grid.values())])
     axes = _axes(blocks, keys)
     unused = dict.fromkeys(key for grid in grids for key in grid)
-    for grid in grids:
+    for block, grid in zip(blocks, grids, strict=True):
+        # A series has its own name for the settings that make it.
+        told = [
+            key for key in axes if "series" not in block or key in SERIES_KEYS or (key in block and block[key].is_axis)
+        ]
         for values in itertools.product(*grid.values()):
             chosen = dict(zip(grid, values, strict=True))
             config, applying = _configure(composer, run | chosen)
             unused = {key: None for key in unused if key not in chosen or key not in applying}
-            yield {key: _param(key, chosen, config) if key in applying else None for key in axes}, chosen, config
+            yield (
+                {key: _param(key, chosen, config) if key in applying and key in told else None for key in axes},
+                chosen,
+                config,
+            )
     for key in unused:
         raise ConfigError(f"{key} would have no effect, because {_needs(key)}")
 
@@ -234,6 +254,9 @@ def _implied(chosen: Json) -> dict[str, str]:
 def _needs(key: str) -> str:
     group, _, name = key.partition(".")
     if group in GROUP_STAGES:
+        if group == "channel" and name in unused_settings(group, {}):
+            owner = unused_settings(group, {})[name]
+            return f"no link of a channel takes it. Add one, such as {owner}; a link such as opus:12 has its own value."
         example = unused_settings(group, {}).get(name, f"{group}={_EXAMPLES[group]}")
         return f"no condition has a stage that uses it. Add one, such as {example}."
     if kinds := [f"space={kind}" for kind, keys in _SPACE_KEYS.items() if key in keys]:

@@ -57,10 +57,12 @@ _TEXT_KEYS = {
 
 # The last parts of the keys of a model or a task, however deep it is nested.
 _PATH_PARTS = ("path", "judge", "recognizer", "llm")
-_TEXT_PARTS = ("function", "language", "name", "base_url", "api_key_env", "version", "class", "column")
+_TEXT_PARTS = ("function", "language", "name", "base_url", "api_key_env", "version", "class", "column", "content")
 _PROSE_PARTS = ("prompt", "system", "rubric")
 _QUOTED = r"""'[^']*'|"[^"]*\""""
-LIST_KEYS = frozenset({"silence.words", "signal_metrics", "slices", "task.labels", "conditions", "models"})
+LIST_KEYS = frozenset(
+    {"silence.words", "signal_metrics", "slices", "task.labels", "task.panel", "conditions", "models"}
+)
 """The keys that take a list of words."""
 
 
@@ -79,10 +81,15 @@ def _ends_in(key: str, parts: tuple[str, ...]) -> bool:
 
 
 class Setting(NamedTuple):
-    """The values given for a key. With more than one it is an axis, but an axis may also have just one."""
+    """The values given for a key. With more than one it is an axis, but an axis may also have just one.
+
+    Attributes:
+        is_default: Whether a recipe set it for its own choice of model or task, which has been replaced.
+    """
 
     values: tuple[Any, ...]
     is_axis: bool = False
+    is_default: bool = False
 
 
 Block: TypeAlias = dict[str, Setting]

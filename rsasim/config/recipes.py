@@ -15,7 +15,18 @@ from rsasim.files import read_text
 
 _MAX_DEPTH = 6
 _MAX_NODES = 100_000
-_FLAGS = ("stems", "overwrite", "allow_pipes", "dry_run", "silence.bare_one")
+_FLAGS = (
+    "stems",
+    "overwrite",
+    "allow_pipes",
+    "dry_run",
+    "optional_tasks",
+    "speak_text",
+    "closed",
+    "task.interior",
+    "task.leave_one_out",
+    "silence.bare_one",
+)
 
 
 def read_recipe(name: object, folders: Sequence[Path]) -> list[Block]:

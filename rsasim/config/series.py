@@ -6,6 +6,7 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 
+from rsasim.config.evaluation import is_evaluation_key
 from rsasim.config.overrides import Block, Setting
 from rsasim.corpus.conditions import SERIES_KEYS, check_count
 from rsasim.errors import ConfigError, suggest
@@ -15,12 +16,22 @@ from rsasim.notices import notice
 _INPUT = re.compile(r"\$\{(recipe\.\w+)\}")
 
 
+def check_inputs(blocks: Sequence[Block], given: Block) -> None:
+    """Refuse an input that no block has, or that has several values."""
+    known = sorted({name for block in blocks for name in _inputs(block).values()})
+    for name, setting in given.items():
+        if name not in known:
+            raise ConfigError(
+                f"{name} is not an input of the recipe. {suggest(name, known) if known else 'It has none.'}"
+            )
+        if setting.is_axis:
+            raise ConfigError(f"{name} takes one value. Make a run for each.")
+
+
 def with_inputs(blocks: Sequence[Block], given: Block) -> list[Block]:
     """Fill in each ``${recipe.NAME}``. A block whose input was not given is left out, with a notice."""
-    wanted = [{key: match[1] for key, setting in block.items() if (match := _input(setting))} for block in blocks]
+    wanted = list(map(_inputs, blocks))
     known = sorted({name for inputs in wanted for name in inputs.values()})
-    for name in given.keys() - known:
-        raise ConfigError(f"{name} is not an input of the recipe. {suggest(name, known) if known else 'It has none.'}")
     filled = []
     for block, inputs in zip(blocks, wanted, strict=True):
         if missing := sorted(set(inputs.values()) - given.keys()):
@@ -40,12 +51,13 @@ def chosen_series(blocks: Sequence[Block], names: Setting | None) -> list[Block]
     known = list(dict.fromkeys(block["series"].values[0] for block in blocks if "series" in block))
     for name in (name for name in names.values if name not in known):
         raise ConfigError(f"series={name} is not in the recipe. {suggest(name, known) if known else 'It has none.'}")
-    return [block for block in blocks if "series" in block and block["series"].values[0] in names.values]
+    return [block for block in blocks if "series" not in block or block["series"].values[0] in names.values]
 
 
 def in_severities(blocks: Sequence[Block]) -> Iterator[Block]:
-    """The blocks, with one for each combination of a series' axes. They are numbered from 1 in their order."""
+    """The blocks, with one for each combination of a series' axes. They are numbered from 1, if there are several."""
     counts: dict[str, int] = {}
+    names = [block["series"].values[0] for block in blocks if "series" in block]
     for block in blocks:
         if "series" not in block:
             yield block
@@ -53,15 +65,19 @@ def in_severities(blocks: Sequence[Block]) -> Iterator[Block]:
         name = block["series"].values[0]
         if not isinstance(name, str) or safe_name(name) != name or block["series"].is_axis:
             raise ConfigError(f"series: {name} cannot name conditions. Give one name, of letters, digits and _.")
-        axes = {key: setting.values for key, setting in block.items() if setting.is_axis}
+        axes = {key: setting.values for key, setting in block.items() if setting.is_axis and not is_evaluation_key(key)}
         check_count(map(len, axes.values()))
         for values in itertools.product(*axes.values()):
             counts[name] = counts.get(name, 0) + 1
             chosen = dict(zip(axes, values, strict=True))
             label = ", ".join(f"{key}={value}" for key, value in chosen.items()) or None
-            own = dict(zip(SERIES_KEYS, (name, counts[name], label), strict=True))
+            own = dict(
+                zip(SERIES_KEYS, (name, counts[name] if axes or names.count(name) > 1 else None, label), strict=True)
+            )
             yield block | {key: Setting((value,)) for key, value in (chosen | own).items()}
 
 
-def _input(setting: Setting) -> re.Match[str] | None:
-    return _INPUT.fullmatch(setting.values[0]) if isinstance(setting.values[0], str) else None
+def _inputs(block: Block) -> dict[str, str]:
+    """The keys of a block that are an input, each with its name."""
+    found = {key: _INPUT.fullmatch(str(setting.values[0])) for key, setting in block.items()}
+    return {key: match[1] for key, match in found.items() if match}

@@ -106,9 +106,12 @@ def condition_name(params: Json, pipeline: Pipeline) -> str:
         return CLEAN
     labels = {slot: getattr(stage, "label", None) for slot, stage in pipeline.items() if slot in GROUP_STAGES}
     labels |= {"scene": getattr(pipeline["scene"], "name", "scene")} if "scene" in pipeline else {}
+    if isinstance(params.get("channel"), str) and labels.get("channel"):
+        # The name of a user's file says more than its effects do.
+        labels["channel"] = params["channel"].replace(":", "_")
     if params.get("series"):
-        parts = [params["series"], str(params["severity"])]
-        labels = {slot: label for slot, label in labels.items() if params.get(slot) or slot == "enhance"}
+        parts = [str(params[key]) for key in SERIES_KEYS[:2] if params.get(key)]
+        labels = {slot: label for slot, label in labels.items() if any(params[k] for k in params if k.startswith(slot))}
     else:
         parts = [] if any(labels.values()) else ["-".join(pipeline)]
 

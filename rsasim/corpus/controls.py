@@ -6,18 +6,23 @@ import dataclasses
 from collections.abc import Sequence
 
 from rsasim.corpus.conditions import CLEAN, Condition, condition_name
-from rsasim.files import Json, folded
+from rsasim.datasets import dataset as datasets
+from rsasim.files import Json, folded, json_digest
 from rsasim.notices import notice
 from rsasim.pipeline import STAGE_ORDER, Pipeline
 from rsasim.stages.accent import Accent
 from rsasim.stages.cue import Cue
+from rsasim.stages.silence import Silence
+from rsasim.stages.voice import Voice
+from rsasim.text import language_of
 
 
 def with_controls(conditions: Sequence[Condition], *, has_audio: bool) -> list[Condition]:
     """The conditions of a sweep: led by the clean audio, and each with its ``baseline``, which comes before it.
 
     An enhancer is compared with the raw audio, and is also run on the clean speech. An accent is compared with the
-    same voice without its rules, and a benchmark's cue with the control donor's.
+    same voice without its rules, and a benchmark's cue with the control donor's. Silenced words in a window
+    are compared with the whole clip, and in a voice with the recording.
     Text has no clean audio, so there the plain voice takes its place.
     """
     blank = {key: "none" if key in STAGE_ORDER else None for condition in conditions for key in condition.params}
@@ -60,13 +65,29 @@ def with_cue_controls(conditions: Sequence[Condition]) -> list[Condition]:
     return listed
 
 
+def with_voices(conditions: Sequence[Condition], dataset: datasets.Dataset) -> list[Condition]:
+    """The conditions, with a voice for the data's language in those that need one: all of them, if it has no audio."""
+    voice = Voice.for_language(
+        "zh" if any(language_of(item.text or "") == "zh" for item in datasets.items_of(dataset)) else "en"
+    )
+    is_text = not datasets.has_audio(dataset)
+    listed = []
+    for condition in conditions:
+        if "voice" not in condition.pipeline and (is_text or "accent" in condition.pipeline):
+            pipeline = Pipeline(voice=voice, **condition.pipeline)
+            name = condition.name if condition.pipeline else condition_name(dict(condition.params), pipeline)
+            condition = dataclasses.replace(condition, name=name, pipeline=pipeline)
+        listed.append(condition)
+    return listed
+
+
 def _found_or_named(params: Json, pipeline: Pipeline, known: Sequence[Condition]) -> Condition:
     """The known condition with a pipeline, or a new one under a name that none of them has."""
     if found := next((c for c in known if c.pipeline == pipeline and (pipeline or c.name == CLEAN)), None):
         return found
     name, taken = condition_name(params, pipeline), {folded(condition.name) for condition in known}
     while folded(name) in taken:
-        name += "-control"
+        name += f"-{json_digest(params)[:8]}" if pipeline.keys() == {"enhance"} else "-control"
     return Condition(name, pipeline, params)
 
 
@@ -87,6 +108,14 @@ def _control(condition: Condition, blank: Json, has_audio: bool) -> tuple[Json, 
     if isinstance(accent, Accent):
         plain = {"voice": accent.default_voice, **stages, "accent": None}
         return params | {key: blank[key] for key in params if key.partition(".")[0] == "accent"}, Pipeline(**plain)
+    if isinstance(silence := stages.get("silence"), Silence) and silence.fill != "none":
+        if silence.window_s is not None:
+            whole = dataclasses.replace(silence, window_s=None)
+            return params | dict.fromkeys(params.keys() & {"silence.window_s"}), Pipeline(**stages | {"silence": whole})
+        if "voice" in stages and has_audio:
+            return params | {key: blank[key] for key in params if key.startswith("voice")}, Pipeline(
+                **stages | {"voice": None}
+            )
     if has_audio:
         return None if condition.name == CLEAN else (blank, Pipeline())
     if stages.keys() <= {"voice"}:

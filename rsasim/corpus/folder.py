@@ -19,7 +19,7 @@ from rsasim.settings import PathLike, absolute_path, existing_path
 WORK = ".rsasim"
 """The subfolder that holds the lock, and the journals of an unfinished run."""
 
-_RESULTS = ("scores.jsonl", "scores.csv", "thresholds.jsonl", "report.html")
+_RESULTS = ("scores.jsonl", "scores.csv", "report.html")
 _EXTRAS = "report-files.txt"
 _CLUTTER = frozenset({WORK, ".DS_Store", "Thumbs.db", "desktop.ini", "lost+found"})
 

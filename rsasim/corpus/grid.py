@@ -11,7 +11,7 @@ from typing import Any
 from rsasim.acoustics.space import Space
 from rsasim.corpus.conditions import MAX_CONDITIONS, Condition, check_count, name_conditions
 from rsasim.errors import ConfigError, suggest
-from rsasim.files import Json
+from rsasim.files import Json, json_digest
 from rsasim.pipeline import STAGE_ORDER, Pipeline, Stage
 from rsasim.stages.build import CHOSEN_BY_GROUP, GROUP_STAGES, quiet_scene, unused_settings
 from rsasim.stages.mix import Mix
@@ -123,7 +123,14 @@ def _label(key: str, value: Any, axis: list[Any]) -> Any:
     if not isinstance(value, (Space, Stage)):
         return value
     name = _short_name(value)
-    return name if name and all(other == value or _short_name(other) != name for other in axis) else repr(value)
+    if name and all(other == value or _short_name(other) != name for other in axis):
+        return name
+    # A stage's repr may hold a function's address, which differs from run to run.
+    return (
+        repr(value)
+        if isinstance(value, Space)
+        else f"{name or type(value).__name__}-{json_digest(value.describe())[:8]}"
+    )
 
 
 def _short_name(value: Any) -> str | None:

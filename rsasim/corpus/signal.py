@@ -18,6 +18,7 @@ from rsasim.dsp.mixing import power
 from rsasim.errors import ConfigError
 from rsasim.files import Json
 from rsasim.hub import optional_library
+from rsasim.pipeline import AFTER_MICROPHONE
 from rsasim.settings import choice
 
 FIELDS = {
@@ -31,6 +32,7 @@ FIELDS = {
 FOR_SWEEPS = ("si_sdr", "stoi", "level_change")
 # pystoi holds thirty copies of each frame, so long clips go through in parts.
 _PART_S = 60
+_FLOOR_DB = -60.0
 _SHORTEST_STOI_S = 0.4
 _STOI_OF_TOO_LITTLE = 1e-5
 _DNSMOS_RATE = 16000
@@ -64,14 +66,16 @@ def with_metrics(folder: Path, row: Json, clip: Clip, names: Sequence[str]) -> J
     heard, rate = read_audio(folder / row["audio_filepath"])
     clip = within_full_scale(clip)[0]
     speech = clip.stems.get("speech", clip.audio)
-    if np.array_equal(speech, clip.audio):
-        # Otherwise the rounding to 16 bits would be all that is measured.
-        speech = heard
-    is_comparable = len(speech) == len(heard) and speech.any()
+    is_own_stem = np.array_equal(speech, clip.audio)
+    # Otherwise the rounding to 16 bits would be all that is measured.
+    speech = heard if is_own_stem else speech
+    # Speech that a stage or a room has changed is its own stem, and would get perfect scores.
+    is_changed = is_own_stem and any(step.name not in AFTER_MICROPHONE for step in clip.history)
+    is_comparable = len(speech) == len(heard) and speech.any() and not is_changed
     meters: dict[str, Callable[[], Sequence[float | None]]] = {
         "si_sdr": lambda: [si_sdr_db(heard, speech) if is_comparable else None],
         "stoi": lambda: [stoi(heard, speech, rate) if is_comparable else None],
-        "level_change": lambda: [ratio_db(float(power(heard)), float(power(speech)))],
+        "level_change": lambda: [_floored(float(power(heard)), float(power(speech))) if is_comparable else None],
         "dnsmos": lambda: _dnsmos(heard, rate),
     }
     measured = dict(row["measured"])
@@ -86,7 +90,13 @@ def si_sdr_db(heard: Audio, speech: Audio) -> float | None:
     heard, speech = (signal - np.float32(signal.mean(dtype=np.float64)) for signal in (heard, speech))
     own, shared = (float(np.sum(speech * other, dtype=np.float64)) for other in (speech, heard))
     target = speech * np.float32(shared / own if own else 0)
-    return ratio_db(float(power(target)), float(power(heard - target)))
+    return _floored(float(power(target)), float(power(heard - target)))
+
+
+def _floored(numerator: float, denominator: float) -> float | None:
+    """A ratio in which erased audio is the worst case, and does not drop out of the means."""
+    level_db = ratio_db(numerator, denominator)
+    return _FLOOR_DB if not numerator else level_db and max(level_db, _FLOOR_DB)
 
 
 def stoi(heard: Audio, speech: Audio, sample_rate: int) -> float | None:

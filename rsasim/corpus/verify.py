@@ -33,6 +33,7 @@ class Verification:
     Attributes:
         clips: How many rows were checked.
         with_stems: How many of them had stems, without which levels and rooms cannot be measured again.
+        summed: How many of those end with their mix, so that their stems were also checked to add up to them.
         problems: One line for each disagreement. The corpus is sound if there are none.
         worst_snr_error_db: The largest gap between the stems' SNR and the one asked for; None if none was measured.
         worst_rt60_error: The same for simulated rooms' reverberation times, as a fraction.
@@ -43,6 +44,7 @@ class Verification:
     problems: list[str] = field(default_factory=list)
     worst_snr_error_db: float | None = None
     worst_rt60_error: float | None = None
+    summed: int = 0
 
 
 def verify(corpus: Corpus | PathLike, *, progress: bool = True) -> Verification:
@@ -94,6 +96,7 @@ def _check(folder: Path, row: Json, found: Verification) -> Iterator[str]:
     if row["stems"]:
         found.with_stems += 1
         stems = {name: read_audio(folder / path)[0] for name, path in row["stems"].items() if path}
+        found.summed += ends_with_mix
         if ends_with_mix and peak(stems["speech"] + stems.get("noise", 0) - audio) > _SUM_TOLERANCE:
             yield "the stems do not sum to the mixture"
         reference = plans.get("mix", {}).get("reference")

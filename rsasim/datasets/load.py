@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 
 from rsasim.datasets.alignments import with_alignments
 from rsasim.datasets.dataset import Dataset, Origin, sample
@@ -12,7 +13,7 @@ from rsasim.datasets.listing import Listing
 from rsasim.datasets.reading import Reading
 from rsasim.errors import ConfigError
 from rsasim.resources import ASSETS
-from rsasim.settings import PathLike, existing_path
+from rsasim.settings import PathLike, choice, existing_path
 
 BUNDLED = "bundled"
 
@@ -57,13 +58,21 @@ def load(
 
 def read_dataset(path: PathLike | None, reading: Reading, sample_rate: int = 16000) -> Dataset:
     """`load`, for settings that have been checked."""
-    source = ASSETS / "speech" if path is None else existing_path("data", path)
+    source = ASSETS / "speech" if path is None else data_path(path)
     layout, items = read_layout(source, reading)
     if reading.alignments:
         items = with_alignments(items, reading.alignments)
     listing = Listing(_finished(items, reading, f"data={source}"), str(source))
     inputs = frozenset(map(str, filter(None, [source, reading.alignments, *listing.folders])))
     return Dataset(listing, sample_rate, Origin(source, BUNDLED if path is None else layout, reading, inputs))
+
+
+def data_path(path: object) -> Path:
+    """Where ``data`` is. ``bundled:prompts_en`` and ``bundled:prompts_zh`` are rsasim's own sets of prompts."""
+    if isinstance(path, str) and path.startswith("bundled:"):
+        known = {f"bundled:{file.stem}": file for file in sorted((ASSETS / "prompts").glob("*.jsonl"))}
+        return known[choice("data", path, list(known))]
+    return existing_path("data", path)
 
 
 def _finished(items: Iterator[Utterance], reading: Reading, source: str) -> Iterator[Utterance]:

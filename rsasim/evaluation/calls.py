@@ -60,7 +60,13 @@ class Caller:
         self._path, self._options = folder / "outputs.jsonl", options
         self._described: dict[int, tuple[Model, Json]] = {}
         files = [(also or folder) / self._path.name, folder / "predictions.jsonl", self._path]
-        self._outputs: dict[str, str] = {e["call"]: e["output"] for f in dict.fromkeys(files) for e in _entries(f)}
+        self._outputs: dict[str, str] = {}
+        self._failed_before: set[str] = set()
+        for call, output in itertools.chain.from_iterable(map(_entries, dict.fromkeys(files))):
+            if output is None:
+                self._failed_before.add(call)
+            else:
+                self._outputs[call] = output
 
     def ask(self, name: str, model: Model, queries: Sequence[Query], *, is_probe: bool = False) -> list[Answer]:
         """An answer to each query. A probe is made in silence, and its failure stops nothing."""
@@ -69,11 +75,13 @@ class Caller:
         calls = self._keys(name, model, queries)
         # By length, so that a batch's transcripts end at about the same time.
         pairs = sorted(zip(calls, queries, strict=True), key=lambda pair: sum(s.duration_s for s in pair[1].sounds))
-        needed = {call: query for call, query in pairs if call not in self._outputs}
+        pairs = [pair for pair in pairs if pair[0] not in self._outputs]
+        # A few of middling length go first, or a model that fails on the shortest clips would seem to fail on all.
+        needed = dict([*(pairs[len(pairs) * quarter // 4] for quarter in (1, 2, 3) if pairs), *pairs])
         if (reused := len(set(calls)) - len(needed)) and not is_probe:
             advice = " If it has changed in a way that its code does not show, set model.version or rename it."
             notice(f"Reused {counted(reused, 'output')} of {name}.{advice if isinstance(model, Function) else ''}")
-        errors = self._call(name, model, needed, has_worked=reused > 0, is_probe=is_probe) if needed else {}
+        errors = self._call(name, model, needed, is_known=reused > 0, is_probe=is_probe) if needed else {}
         return [Answer(call, self._outputs.get(call), errors.get(call)) for call in calls]
 
     def missing(self, name: str, model: Model, queries: Sequence[Query]) -> int:
@@ -123,10 +131,10 @@ class Caller:
         ]
 
     def _call(
-        self, name: str, model: Model, needed: Mapping[str, Query], *, has_worked: bool, is_probe: bool
+        self, name: str, model: Model, needed: Mapping[str, Query], *, is_known: bool, is_probe: bool
     ) -> dict[str, str]:
         errors: dict[str, str] = {}
-        unreachable = 0
+        has_worked, unreachable = False, 0
         with (
             self._path.open("a", encoding="utf-8") as log,
             progress_bar(name, len(needed), show=self._options.progress and not is_probe, unit="call") as bar,
@@ -143,7 +151,10 @@ class Caller:
                 errors[call] = f"{type(result).__name__}: {result}"
                 if self._options.on_error == "fail":
                     where = next((sound.name for sound in needed[call].sounds), "a text")
-                elif not has_worked and len(errors) == min(_FAILURES_BEFORE_STOPPING, len(needed)):
+                elif not has_worked and (
+                    len(errors.keys() - self._failed_before) == _FAILURES_BEFORE_STOPPING
+                    or (len(errors) == len(needed) and not is_known)
+                ):
                     where = "every clip tried"
                 elif unreachable == _UNREACHABLE_BEFORE_STOPPING:
                     where = f"{unreachable} calls in a row"
@@ -161,13 +172,13 @@ def _transcribing(queries: Sequence[Query]) -> list[Query]:
     return [Query(TRANSCRIBE, (sound,)) for query in queries for sound in query.sounds]
 
 
-def _entries(path: Path) -> Iterator[Json]:
-    """The whole lines of a file that a killed run may have left."""
+def _entries(path: Path) -> Iterator[tuple[str, str | None]]:
+    """The calls and outputs in the whole lines of a file that a killed run may have left."""
     with path.open("rb") if path.is_file() else contextlib.nullcontext(()) as lines:
         for line in lines:
             with contextlib.suppress(ValueError, LookupError, TypeError):
-                if isinstance((entry := json.loads(line))["output"], str) and entry["call"]:
-                    yield entry
+                if isinstance((entry := json.loads(line))["output"], str | None) and isinstance(entry["call"], str):
+                    yield entry["call"], entry["output"]
 
 
 def _results(

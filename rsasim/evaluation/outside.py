@@ -100,15 +100,24 @@ def _rows(file: Path, columns: Mapping[str, str]) -> Iterator[tuple[int, Json]]:
         pairs = ((line, [*text.strip().split(maxsplit=1), ""]) for line, text in enumerate(read_lines(file), 1))
         yield from ((line, {"id": cells[0], "output": cells[1]}) for line, cells in pairs if cells[0])
         return
+    # An editor may trim the tab before an empty last cell, but it leaves a comma.
+    endings = (table.delimiter, '"')
+    is_open = [table.delimiter != "\t" and not text.rstrip().endswith(endings) for text in read_lines(file)]
     for line, cells, excess in table:
-        if excess:
+        if next(iter(cells.values())).startswith("```"):
+            continue
+        output = next(name for name in cells if column_key(name) in outputs)
+        if excess or (is_open[line - 1] and not any(list(cells.values())[list(cells).index(output) :])):
             raise ConfigError(
-                f"Line {line} of {file} has too many cells. Put quotes around one that holds {table.delimiter!r}."
+                f"Line {line} of {file} has too {'many' if excess else 'few'} cells. "
+                f"Complete it, and put quotes around a cell that holds {table.delimiter!r}."
             )
         yield line, cells
 
 
 def _prediction(row: Json, place: int, file: Path, line: int, columns: Mapping[str, str]) -> Json:
+    if {"counts", "model", "task", "source_id", "output"} <= row.keys() and not columns:
+        return row
     names = {column_key(name): name for name in row}
     roles: dict[str, str] = {}
     for role, aliases in ROLES.items():
@@ -121,10 +130,12 @@ def _prediction(row: Json, place: int, file: Path, line: int, columns: Mapping[s
                 f"Line {line} of {file} has no {columns.get(role, 'output')} among: {', '.join(list(row)[:20])}. "
                 f"Name its column with columns.{role}=NAME, and write null where the model was not run."
             )
+    if isinstance(row[roles["output"]], (dict, list)):
+        raise ConfigError(f"The {roles['output']} on line {line} of {file} is not text. Put the text itself there.")
     values = {role: _text(row[name]) for role, name in roles.items()}
     is_own = "source_id" in row and isinstance(row.get("meta"), dict)
     kept = [*_KEPT, *(_OF_CALLS if "call" in row else ())] if is_own else ()
-    other = {name: value for name, value in row.items() if name not in (roles["output"], roles.get("text"))}
+    other = {name: value for name, value in row.items() if name != roles["output"]}
     condition, source_id = values.get("condition") or CLEAN, values.get("id") or f"row {place}"
     return {
         "model": values.get("model") or _plain_name(file).stem,

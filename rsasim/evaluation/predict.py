@@ -9,12 +9,15 @@ from pathlib import Path
 
 import numpy as np
 
-from rsasim.audio import DEFAULT_RATE
+from rsasim.audio import DEFAULT_RATE, Audio
 from rsasim.corpus.folder import Corpus, inside
+from rsasim.datasets.items import Item
 from rsasim.decoding import read_audio
-from rsasim.evaluation.calls import Caller, Query, Sound
+from rsasim.errors import ItemError
+from rsasim.evaluation.calls import Answer, Caller, Query, Sound
 from rsasim.files import Json, read_own_jsonl
 from rsasim.models.model import Model
+from rsasim.models.retrievers import Lookup
 from rsasim.notices import counted, notice
 from rsasim.tasks.cues import cue_of
 from rsasim.tasks.task import Task
@@ -24,12 +27,18 @@ DEAF_SHARE = 0.9
 
 _CARRIED = ("id", "source_id", "condition", "params", "audio_filepath", "sha256", "duration", "text", "verbatim_text")
 _SILENCE = Sound("silence", "silence", 3.0, lambda: (np.zeros(3 * DEFAULT_RATE, np.float32), DEFAULT_RATE))
-_LEAST_CLIPS, _MOST_PROBES = 3, 8
+_LEAST_CLIPS, MOST_PROBES = 3, 8
 
 
 def item_of(row: Json) -> Json:
     """What a task is told of a manifest row."""
-    return {key: row[key] for key in (*_CARRIED, "meta", "measured")} | {"cue": cue_of(row)}
+    sounds = [
+        source["class"]
+        for step in row["steps"]
+        if step["name"] == "scene"
+        for source in step["plan"].get("sources", ())
+    ]
+    return {key: row[key] for key in (*_CARRIED, "meta", "measured")} | {"cue": cue_of(row), "sounds": sounds}
 
 
 def items_in(corpus: Corpus) -> list[Json]:
@@ -44,7 +53,27 @@ def askable(folder: Path, items: Iterable[Json], task: Task) -> Iterator[tuple[J
         if task.reference(item) is not None and (prompt := task.question(item)) is not None:
             path = inside(folder, item["audio_filepath"])
             sound = Sound(str(path), item["sha256"], item["duration"], functools.partial(read_audio, path))
-            yield item, Query(prompt, (sound,))
+            yield item, Query(prompt, (sound, *map(_sound_of, task._further(item))))
+
+
+def _sound_of(item: Item) -> Sound:
+    """A clip of the dataset itself. If it cannot be read, the call that needs it fails with the reason."""
+
+    def read() -> tuple[Audio, int]:
+        clip = item.load(None)
+        return clip.audio, clip.sample_rate
+
+    try:
+        return Sound(item.id, item.digest(), 0, read)
+    except ItemError:
+        return Sound(item.id, f"unreadable {item.id}", 0, read)
+
+
+def _looked_up(model: Lookup, item: Json) -> Answer:
+    try:
+        return Answer(None, model.output_for(item))
+    except (OSError, ValueError, EOFError) as error:
+        return Answer(None, None, f"{type(error).__name__}: {error}")
 
 
 def predict(
@@ -53,11 +82,17 @@ def predict(
     """A model's prediction for each task and item. A failed call has its error in place of an output."""
     predictions = []
     for task_name, task in tasks.items():
-        asked = list(askable(folder, items, task))
-        if len(asked) < len(items):
-            lacking = counted(len(items) - len(asked), "clip")
+        chosen = task._chosen(items)
+        asked = list(askable(folder, chosen, task))
+        if not chosen:
+            notice(f"No clip is left for {task_name}. See skipped.jsonl.")
+        if len(asked) < len(chosen):
+            lacking = counted(len(chosen) - len(asked), "clip")
             notice(f"Not scored in {task_name}, for lack of a reference or a column of the prompt: {lacking}.")
-        answers = caller.ask(name, model, [query for _, query in asked])
+        if isinstance(model, Lookup):
+            answers = [_looked_up(model, item) for item, _ in asked]
+        else:
+            answers = caller.ask(name, model, [query for _, query in asked])
         rows = [
             {"model": name, "task": task_name, **item, "prompt": query.prompt if model.takes_prompt else None}
             | {key: value for key, value in answer._asdict().items() if key != "transcript" or value is not None}
@@ -77,8 +112,10 @@ def with_earlier(folder: Path, predictions: list[Json], items: Sequence[Json], t
     for row in read_own_jsonl(path) if path.is_file() else ():
         if (row["model"], row["task"]) not in made and (item := current.get((row["id"], row["sha256"]))):
             task = tasks.get(row["task"])
-            if task is None or row.get("prompt") in (None, task.question(item)):
-                kept.append(row | item)
+            # A query is more than its clip's item says.
+            updated = row if "retrieval" in row else row | item
+            if task is None or row.get("prompt") in (None, task.question(updated)):
+                kept.append(updated)
             else:
                 notice(
                     f"{row['model']} had another prompt for {row['task']}, so it leaves the scores. Its outputs stay."
@@ -98,7 +135,7 @@ def _try_silence(name: str, model: Model, rows: Sequence[Json], caller: Caller) 
     alike = sum(max(counts.values()) for counts in outputs.values())
     if len({row["source_id"] for row in answered}) < _LEAST_CLIPS or alike < DEAF_SHARE * len(answered):
         return
-    prompts = list(outputs)[:_MOST_PROBES]
+    prompts = list(outputs)[:MOST_PROBES]
     answers = caller.ask(name, model, [Query(prompt, (_SILENCE,)) for prompt in prompts], is_probe=True)
     for_silence = {prompt: answer.output for prompt, answer in zip(prompts, answers, strict=True)}
     for row in answered:

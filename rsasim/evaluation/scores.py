@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import collections
+import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -11,6 +13,9 @@ from rsasim.evaluation.slices import slicer
 from rsasim.evaluation.tally import SIGNAL_METRICS, Marked, Tally, grouped, metrics_of
 from rsasim.files import Json
 from rsasim.tasks.build import SIGNAL
+
+POOLED = "all labels"
+"""The condition of the rows that pool a task whose labels are conditions."""
 
 
 class _Condition(NamedTuple):
@@ -47,24 +52,36 @@ def score_rows(predictions: Sequence[Json], record: Json) -> list[Json]:
     slicers = {column: slicer(predictions, column) for column in record.get("slices", ())}
     rows = []
     for (model, task), by_condition in groups.items():
+        about = record.get("tasks", {}).get(task, {})
         # A condition with no clips at all keeps its row, so that it is seen to be empty.
-        own = [c for c in conditions if c.name in by_condition or c.name not in made]
+        own = [
+            c
+            for c in conditions
+            if c.name not in made or any(m.row["counts"] != {} for m in by_condition.get(c.name, ()))
+        ]
+        if about.get("is_pooled"):
+            own = [
+                _Condition(POOLED, {}, None, None),
+                *(c._replace(baseline=None, enhancer=None) for c in own if c.name in made),
+            ]
+            by_condition[POOLED] = [marked for found in by_condition.values() for marked in found]
         rivals = {other: found for (other, its_task), found in groups.items() if its_task == task and other != model}
         metrics = metrics_of(by_condition)
-        for metric in metrics:
-            start = {"model": model, "task": task, "metric": metric, "better": better_of(record, task, metric)}
-            for condition in own:
-                row = _row(start, condition, by_condition.get(condition.name, []), by_condition)
-                if rivals and metric == metrics[0]:
-                    row["versus"] = _versus(row, by_condition, rivals)
-                rows.append(row)
-        for column, (names, group_of) in slicers.items() if metrics else ():
-            start = {"model": model, "task": task, "metric": metrics[0], "better": better_of(record, task, metrics[0])}
-            for condition in own:
-                parts: dict[str, list[Marked]] = {name: [] for name in names}
-                for marked in by_condition.get(condition.name, ()):
-                    parts[group_of(marked.row)].append(marked)
-                rows += [_row(start, condition, part, by_condition, {column: n}) for n, part in parts.items() if part]
+        starts = [{"model": model, "task": task, "metric": m, "better": better_of(record, task, m)} for m in metrics]
+        for start, condition in itertools.product(starts, own):
+            row = _row(start, condition, by_condition.get(condition.name, []), by_condition)
+            if rivals and start is starts[0] and condition.name != POOLED:
+                row["versus"] = _versus(row, by_condition, rivals)
+            rows.append(row)
+        cuts = {column: (found, starts[:1]) for column, found in slicers.items()}
+        if column := about.get("sliced_by"):
+            cuts[column] = slicer([m.row for c in own for m in by_condition.get(c.name, ())], column), starts
+        for (column, ((names, group_of), sliced)), condition in itertools.product(cuts.items(), own):
+            parts: dict[str, list[Marked]] = {name: [] for name in names}
+            for marked in by_condition.get(condition.name, ()):
+                parts[group_of(marked.row)].append(marked)
+            for start, (name, part) in itertools.product(sliced, parts.items()):
+                rows += [_row(start, condition, part, by_condition, {column: name})] if part else []
     return rows
 
 
@@ -75,7 +92,7 @@ def _row(
     by_condition: Mapping[str, Sequence[Marked]],
     part: Json | None = None,
 ) -> Json:
-    tally = Tally(marked, start["metric"])
+    tally = Tally(marked, start["metric"], "id" if condition.name == POOLED else "source_id")
     baseline = Tally(by_condition.get(condition.baseline or "", ()), start["metric"])
     value, delta = tally.estimate(), tally.change_from(baseline)
     return {
@@ -96,7 +113,11 @@ def _row(
         "enhancer": condition.enhancer,
         "items": len(tally),
         "failed": sum(row["counts"] is None for row, _ in marked),
-        "interval_over": "speakers" if tally.has_speakers(tally.shared_with(baseline)) else "items",
+        "interval_over": "trials"
+        if tally.is_independent
+        else "speakers"
+        if tally.has_speakers(tally.shared_with(baseline))
+        else "items",
         "versus": None,
     }
 
@@ -131,13 +152,18 @@ def _conditions(described: Sequence[Json]) -> list[_Condition]:
             baseline = CLEAN
         is_enhanced = "enhance" in own and stages.get(baseline or "") == raw
         conditions.append(
-            _Condition(name, condition["params"], baseline, _enhancer(own["enhance"]) if is_enhanced else None)
+            _Condition(
+                name, condition["params"], baseline, _enhancer(own["enhance"], stages.values()) if is_enhanced else None
+            )
         )
     return conditions
 
 
-def _enhancer(stage: Json) -> str:
+def _enhancer(stage: Json, stages: Iterable[Json]) -> str:
+    """An enhancer's label. A function keeps its module's name if another has the same name without it."""
     settings = stage["settings"]
-    name = settings.get("digests", {}).get("function") or settings.get("method") or stage["renderer"]
-    strength = settings.get("strength", 1)
-    return str(name).rpartition(":")[2] + ("" if strength == 1 else f" at strength {strength}")
+    functions = {own["enhance"]["settings"].get("digests", {}).get("function") for own in stages if "enhance" in own}
+    endings = collections.Counter(name.rpartition(":")[2] for name in functions if name)
+    name = str(settings.get("digests", {}).get("function") or settings.get("method") or stage["renderer"])
+    strength, ending = settings.get("strength", 1), name.rpartition(":")[2]
+    return (name if endings[ending] > 1 else ending) + ("" if strength == 1 else f" at strength {strength}")

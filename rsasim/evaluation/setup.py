@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from rsasim.corpus.conditions import Condition
 from rsasim.datasets.dataset import Dataset, item_at
@@ -24,11 +24,13 @@ class Evaluation:
 
     Attributes:
         slices: The columns by whose values the main metric is also given.
+        optional_tasks: Leave out a task that the data, the models or the conditions do not suit, with a notice.
     """
 
     models: Mapping[str, Model]
     tasks: Mapping[str, Task]
     slices: Sequence[str] = ()
+    optional_tasks: bool = False
 
     def __post_init__(self) -> None:
         slices = [self.slices] if isinstance(self.slices, str) else self.slices or ()
@@ -38,10 +40,14 @@ class Evaluation:
 
     def tasks_for(self, model: Model) -> dict[str, Task]:
         """The tasks that a model can be given."""
-        return {name: task for name, task in self.tasks.items() if model.takes_prompt or task._suits_recognizers}
+        return {name: task for name, task in self.tasks.items() if task._suits(model)}
 
-    def checked(self, dataset: Dataset, conditions: Sequence[Condition]) -> Evaluation:
-        """The same with its tasks prepared for a whole dataset, so that no prompt depends on the ``limit``."""
+    def checked(self, dataset: Dataset, conditions: Sequence[Condition], earlier: Collection[str]) -> Evaluation:
+        """The same with its tasks prepared for a whole dataset, so that no prompt depends on the ``limit``.
+
+        Args:
+            earlier: The names of the models whose outputs the folder already holds.
+        """
         source = str(dataset.path or "The dataset")
 
         def items(step: int) -> list[Json]:
@@ -59,12 +65,21 @@ class Evaluation:
         if self.slices:
             on_enough(lambda found: check_slices(self.slices, found, conditions, source), step)
         tasks: dict[str, Task] = {}
+        refusals: dict[str, ConfigError] = {}
         for name, task in self.tasks.items() if self.models else ():
             prepare = functools.partial(task._prepared, source=source)
-            tasks[name] = on_enough(prepare, 1 if task._needs_every_item else step) or task
+            try:
+                prepared = on_enough(prepare, 1 if task._needs_every_item else step) or task
+                prepared._check_conditions(conditions)
+                prepared._check_models({*self.models, *earlier})
+                tasks[name] = prepared._for_dataset(dataset)
+            except ConfigError as error:
+                refusals[name] = error
+        leave_out(refusals, is_allowed=self.optional_tasks and bool(tasks))
+        checked = dataclasses.replace(self, tasks=tasks)
         for name, model in self.models.items():
-            self._check_model(name, model)
-        return dataclasses.replace(self, tasks=tasks)
+            checked._check_model(name, model)
+        return checked
 
     def describe(self) -> Json:
         """Its part of ``run.json``. This raises `ConfigError` for a model that cannot be had."""
@@ -72,6 +87,8 @@ class Evaluation:
             "models": {name: model.describe() for name, model in self.models.items()},
             "tasks": {
                 name: {"kind": task.name, **task.describe(), "lower_is_better": sorted(task.lower_is_better)}
+                | ({"is_pooled": True} if task._is_pooled else {})
+                | ({"sliced_by": task._sliced_by} if task._sliced_by else {})
                 for name, task in self.tasks.items()
             },
         }
@@ -82,10 +99,19 @@ class Evaluation:
             raise ConfigError(
                 f"{name} takes only text. To give it transcripts, make it the model.llm of model=cascade."
             )
-        if left_out := ", ".join(self.tasks.keys() - self.tasks_for(model).keys()):
-            if not self.tasks_for(model):
+        own, can = self.tasks_for(model), "retrieve" if model.only_retrieves else "transcribe"
+        if left_out := ", ".join(task for task in self.tasks if task not in own):
+            if not own:
                 raise ConfigError(
-                    f"{name} can only transcribe, so it cannot do task={left_out}. "
+                    f"{name} can only {can}, so it cannot do task={left_out}. "
                     "Choose an audio LLM (model=openai_chat or local_chat), model=cascade or model=python."
                 )
-            notice(f"{name} can only transcribe, so it is not given: {left_out}.")
+            notice(f"{name} can only {can}, so it is not given: {left_out}.")
+
+
+def leave_out(refusals: Mapping[str, ConfigError], *, is_allowed: bool) -> None:
+    """Say why each of some tasks is left out, or if that is not allowed, raise the first one's error."""
+    for name, error in refusals.items():
+        if not is_allowed:
+            raise error
+        notice(f"The task {name} is left out. {error}")

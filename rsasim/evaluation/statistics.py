@@ -48,7 +48,7 @@ def pooled_rate(
         return Estimate(value, value - half_width, value + half_width)
     # Clusters that happen to agree are no proof that a rate is known better than independent trials would tell it.
     independent = _z_squared(confidence) / float(np.sum(totals))
-    if scale == "share" or value == 0:
+    if scale == "share" or value == 0 or (value, half_width) == (1, 0):
         spread = value * (1 - value)
         return _wilson(value, max(half_width**2 / spread if spread else 0, independent))
     root = math.sqrt(value)

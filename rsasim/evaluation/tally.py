@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 from rsasim.corpus.signal import FIELDS
 from rsasim.datasets.columns import speaker_of
-from rsasim.evaluation.statistics import CONFIDENCE, LEAST_SPEAKERS, Estimate, paired_change, pooled_rate
+from rsasim.evaluation.statistics import CONFIDENCE, LEAST_SPEAKERS, Estimate, paired_change, pooled_rate, wilson
 from rsasim.files import Json
 
 SIGNAL_METRICS = tuple(field for fields in FIELDS.values() for field in fields)
 _UNBOUNDED = ("wer", "cer", "insertions", "wer_without_loops")
+# The probes' protocol asks for Wilson's interval, which takes clips to be independent.
+_WILSON = ("accept_ref", "recovery", "gated_recovery", "switch_rate")
 
 
 class Marked(NamedTuple):
@@ -26,12 +28,16 @@ class Marked(NamedTuple):
 
 
 class Tally:
-    """The predictions of one model, task and condition that have a metric, by source id."""
+    """The predictions of one model, task and condition that have a metric, by source id.
 
-    def __init__(self, marked: Iterable[Marked], metric: str) -> None:
+    Args:
+        by: ``id`` for predictions of several conditions, in which a source comes more than once.
+    """
+
+    def __init__(self, marked: Iterable[Marked], metric: str, by: str = "source_id") -> None:
         self.metric = metric
-        self._cells: dict[str, tuple[float, float, str | None]] = {
-            row["source_id"]: (row["counts"][metric][0], row["counts"][metric][1], speaker)
+        self._cells: dict[str, tuple[float, float, str | None, str]] = {
+            row[by]: (row["counts"][metric][0], row["counts"][metric][1], speaker, _clip_of(row))
             for row, speaker in marked
             if (row.get("counts") or {}).get(metric)
         }
@@ -42,7 +48,12 @@ class Tally:
     @property
     def total(self) -> float:
         """The rate's denominator."""
-        return sum(total for _, total, _ in self._cells.values())
+        return sum(cell[1] for cell in self._cells.values())
+
+    @property
+    def is_independent(self) -> bool:
+        """Whether its interval is Wilson's."""
+        return self.metric in _WILSON
 
     def shared_with(self, other: Tally) -> list[str]:
         """The items that both have."""
@@ -56,6 +67,8 @@ class Tally:
         """The pooled rate."""
         ids = list(self._cells)
         counts, totals = self._columns(ids)
+        if self.is_independent and confidence == CONFIDENCE:
+            return wilson(sum(counts), sum(totals))
         scale = "linear" if self.metric in SIGNAL_METRICS or min(counts, default=0) < 0 else "rate"
         if (
             scale == "rate"
@@ -86,7 +99,13 @@ class Tally:
 
     def _clusters(self, ids: list[str]) -> list[str]:
         by_speaker = self.has_speakers(ids)
-        return [f"speaker {self._cells[id][2]}" if by_speaker and self._cells[id][2] else f"item {id}" for id in ids]
+        cells = (self._cells[id][2:] for id in ids)
+        return [f"speaker {speaker}" if by_speaker and speaker else f"item {clip}" for speaker, clip in cells]
+
+
+def _clip_of(row: Json) -> str:
+    """The source of a prediction. A clip's queries are several predictions with its one id."""
+    return str(row["id"] if "retrieval" in row else row["source_id"])
 
 
 def grouped(predictions: Iterable[Json]) -> dict[tuple[str, str], dict[str, list[Marked]]]:

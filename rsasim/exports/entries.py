@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from rsasim.corpus.folder import Corpus, inside
+from rsasim.corpus.folder import Corpus, inside, record_of
 from rsasim.datasets.columns import has_role, speaker_of
 from rsasim.errors import ConfigError, ItemError
 from rsasim.files import Json, folded, json_line, safe_name, short_digest
@@ -72,6 +72,7 @@ class Entries:
     """The clips of some conditions, read from the manifest each time that they are iterated.
 
     Attributes:
+        record: The corpus's ``run.json``.
         kinds: Each column's type: an Arrow type's name, `WORDS`, or `JSON` for text that holds JSON.
         renamed: The new names of the source's columns that a reader would take for rsasim's own.
         counts: How many clips each condition has. Those with none are left out.
@@ -80,6 +81,7 @@ class Entries:
 
     def __init__(self, corpus: Corpus, conditions: Sequence[str]) -> None:
         self._corpus = corpus
+        self.record = record_of(corpus)
         self.counts = dict.fromkeys(conditions, 0)
         self.has_words = self.has_stems = False
         self.on_audio: Callable[[], object] = lambda: None

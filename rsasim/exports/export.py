@@ -9,6 +9,7 @@ from typing import NamedTuple
 from rsasim.corpus.folder import Corpus, record_of
 from rsasim.corpus.record import assets_of
 from rsasim.errors import ConfigError, import_extra, suggest
+from rsasim.exports.benchmarks import write_instances, write_retrieval_set
 from rsasim.exports.card import write_card
 from rsasim.exports.entries import Entries
 from rsasim.exports.huggingface import write_audiofolder, write_parquet
@@ -38,6 +39,8 @@ _FORMATS = {
     "nemo": _Format(write_nemo, f"Each condition has a NeMo manifest. {_MOVED}"),
     "textgrid": _Format(write_textgrids, "The word times of each audio file are in the TextGrid beside it."),
     "ctm": _Format(write_ctm, "`words.ctm` holds the times of the words that can be heard."),
+    "dynamic_superb": _Format(write_instances, "Each Dynamic-SUPERB instance is a folder with an `instance.json`."),
+    "inspire": _Format(write_retrieval_set, "`queries.jsonl` says which of `documents.jsonl` are relevant."),
 }
 
 
@@ -54,7 +57,8 @@ def export(
     """Copy a corpus into another tool's layout, with a dataset card, and return the folder.
 
     Args:
-        to: ``parquet``, ``audiofolder``, ``webdataset``, ``lhotse``, ``kaldi``, ``nemo``, ``textgrid`` or ``ctm``.
+        to: ``parquet``, ``audiofolder``, ``webdataset``, ``lhotse``, ``kaldi``, ``nemo``, ``textgrid`` or ``ctm``;
+            or ``dynamic_superb`` or ``inspire``, for the corpora of those recipes.
         out: A new or empty folder, or an earlier export.
         conditions: The names of those to export; by default all.
         credit: Whose the sources are, for the card.
@@ -81,7 +85,9 @@ def export(
         entries = Entries(corpus, [_known(str(name), corpus) for name in names])
         _check(entries, to)
         with staging(folder, overwrite=overwrite) as target:
-            with progress_bar("Exporting", len(entries), show=progress and to != "ctm") as bar:
+            with progress_bar(
+                "Exporting", len(entries), show=progress and to not in ("ctm", "dynamic_superb", "inspire")
+            ) as bar:
                 entries.on_audio = bar.update
                 metadata = format.write(entries, target)
             write_card(corpus, entries, target, metadata, format.use, credit and str(credit))

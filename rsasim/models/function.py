@@ -6,13 +6,14 @@ from collections.abc import Callable, Sequence
 
 from rsasim.files import Json
 from rsasim.functions import UserFunction
-from rsasim.models.model import Model, Request
+from rsasim.models.model import Model, Request, vector_text
 
 
 class Function(Model):
-    """Calls ``function(request) -> str``. The function is a callable, or its name as ``package.module:name``.
+    """Calls ``function(request)`` for text, or for retrieval a vector.
 
-    What a function reaches cannot be seen, so ``version`` is there to say that its weights or its service changed.
+    The function is a callable, or its name as ``package.module:name``. What it reaches cannot be seen, so ``version``
+    is there to say that its weights or its service changed.
     """
 
     def __init__(self, function: Callable[[Request], str] | str | None, *, version: str | None = None) -> None:
@@ -24,7 +25,12 @@ class Function(Model):
 
     def answer(self, requests: Sequence[Request], device: str) -> list[str]:
         outputs = [self._function.resolve()(request) for request in requests]
-        for output in outputs:
-            if not isinstance(output, str):
-                raise TypeError(f"the function returned {type(output).__name__}, not text")
-        return outputs
+        return [_as_text(output) for output in outputs]
+
+
+def _as_text(output: object) -> str:
+    if isinstance(output, str):
+        return output
+    if hasattr(output, "shape") or (isinstance(output, list) and all(isinstance(value, float) for value in output)):
+        return vector_text(output)
+    raise TypeError(f"the function returned {type(output).__name__}, not text")

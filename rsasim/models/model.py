@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -47,11 +48,13 @@ class Model(ABC):
         batch_size: How many requests `answer` is given at once.
         concurrency: How many threads may be in `answer` at once.
         takes_prompt: False for a recogniser, which can only transcribe.
+        only_retrieves: True for a baseline of retrieval, which can do no other task.
     """
 
     batch_size: int = 1
     concurrency: int = 1
     takes_prompt: bool = True
+    only_retrieves: bool = False
 
     @abstractmethod
     def describe(self) -> Json:
@@ -70,3 +73,11 @@ class Model(ABC):
 
     def release(self) -> None:  # noqa: B027 - most models hold nothing
         """Free the weights, so that the next model has room."""
+
+
+def vector_text(values: Any) -> str:
+    """An embedding as an output: a JSON list, to the precision of float32."""
+    vector = np.asarray(values.detach().cpu().float() if hasattr(values, "detach") else values, np.float32).squeeze()
+    if vector.ndim != 1 or not len(vector) or not np.isfinite(vector).all():
+        raise ValueError(f"a vector has one axis of finite numbers, and this has the shape {vector.shape} or a NaN")
+    return f"[{','.join(f'{value:.7g}' for value in vector)}]"

@@ -12,6 +12,7 @@ from rsasim.models.function import Function
 from rsasim.models.local_chat import LocalChat
 from rsasim.models.model import Model, Request
 from rsasim.models.recognizer import Recognizer
+from rsasim.models.retrievers import Features, Metadata, Random, Vectors
 from rsasim.models.served import OpenAIChat, OpenAITranscription
 from rsasim.models.whisper import Whisper
 from rsasim.resources import CONF
@@ -23,6 +24,10 @@ KINDS: dict[str, Callable[..., Model]] = {
     "local_chat": LocalChat,
     "openai_chat": OpenAIChat,
     "openai_transcription": OpenAITranscription,
+    "features": Features,
+    "metadata": Metadata,
+    "random": Random,
+    "vectors": Vectors,
     "python": Function,
 }
 
@@ -41,7 +46,11 @@ def as_model(model: ModelLike) -> Model:
     if not isinstance(model, str):
         return Function(model)
     files = {path.stem: yaml.safe_load(path.read_text("utf-8")) for path in sorted((CONF / "model").glob("*.yaml"))}
-    complete = {name: settings for name, settings in files.items() if settings.get("path")}
+    complete = {
+        name: settings
+        for name, settings in files.items()
+        if settings["kind"] in KINDS and None not in settings.values()
+    }
     if model not in complete and is_checkpoint(model):
         return Recognizer(model)
     settings = complete[choice("model", model, list(complete))]

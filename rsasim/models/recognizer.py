@@ -58,7 +58,7 @@ class Recognizer(Model):
             self._loaded = self._checkpoint.load("AutoProcessor"), self._checkpoint.network(kind, device)
         processor, network = self._loaded
         rate = processor.feature_extractor.sampling_rate
-        parts = [list(_parts(resample(request.audio, request.sample_rate, rate), rate)) for request in requests]
+        parts = [list(parts_of(resample(request.audio, request.sample_rate, rate), rate)) for request in requests]
         flat = [part for own in parts for part in own]
         # Group norm averages over the padding too, which garbles wav2vec2-base and its like.
         size = self.batch_size if self._family == "ctc" and _ignores_padding(network.config) else 1
@@ -107,7 +107,8 @@ def _ignores_padding(config: Any) -> bool:
     return is_plain and config.feat_extract_norm == "layer"
 
 
-def _parts(audio: Audio, rate: int) -> Iterator[Audio]:
+def parts_of(audio: Audio, rate: int) -> Iterator[Audio]:
+    """Audio in parts of up to 30 s, cut at its quietest moments."""
     hop = round(_PAUSE_S * rate / 4)
     while len(audio) > _LONGEST_S * rate:
         energy = frame_sums(np.square(audio[_EARLIEST_CUT_S * rate : _LONGEST_S * rate]), hop)

@@ -158,6 +158,11 @@ class OpenAIChat(_Served):
         choices = getattr(reply, "choices", None)
         message = choices[0].message if choices else None
         text = message and (message.refusal if message.content is None else message.content)
+        reason = choices[0].finish_reason if choices else None
+        if reason == "content_filter":
+            raise ValueError("the server's content filter stopped the reply")
+        if reason == "length" and not (text or "").strip():
+            raise ValueError("the reply used up model.max_tokens before any text; raise it")
         if not isinstance(text, str):
             raise ValueError(f"the reply holds no text: {reply}")
         return text

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rsasim.corpus.conditions import CLEAN
 from rsasim.files import Json
 from rsasim.report import drawing
+from rsasim.report.benchmarks import is_summarised
 from rsasim.report.drawing import COLOURS, GREY, MARKERS, Plot, add_legend, axis_label, bars, new_figure, saved
 from rsasim.report.formats import factor, heading, name_of
 from rsasim.report.heatmap import heat_map
@@ -20,11 +22,10 @@ _Curve = tuple[str, list[Json]]
 def figures_of(section: Section, results: Results) -> list[Plot]:
     """Curves along each numeric axis, the heat map of changes, and the enhancers' gain against their effect."""
     with drawing.styled():
-        if section.thresholds:
-            plots = list(_searches(section))
-        else:
+        plots = list(_searches(section))
+        if not section.is_search and not is_summarised(section):
             keys = dict.fromkeys(key for row in section.main for key in row["params"])
-            plots = [plot for key in keys for plot in _curves(section, key)]
+            plots += [plot for key in keys for plot in _curves(section, key)]
             plots += [*heat_map(section), *_signal_against_score(section, results)]
     return [plot._replace(name=f"{section.stem}-{plot.name}") for plot in plots]
 
@@ -56,8 +57,10 @@ def _curves(section: Section, key: str) -> Iterator[Plot]:
 
 
 def _searches(section: Section) -> Iterator[Plot]:
-    for start in range(0, min(len(section.thresholds), _MOST_PANELS * len(COLOURS)), len(COLOURS)):
-        rows = section.thresholds[start : start + len(COLOURS)]
+    alike = itertools.groupby(section.thresholds, lambda row: (row["key"], row["metric"], row["target"]))
+    groups = [list(rows) for _, rows in alike]
+    panels = [rows[start : start + len(COLOURS)] for rows in groups for start in range(0, len(rows), len(COLOURS))]
+    for number, rows in enumerate(panels[:_MOST_PANELS], 1):
         key, metric, target = (rows[0][name] for name in ("key", "metric", "target"))
         figure, axis = _drawn([(row["condition"], row["points"]) for row in rows], key, metric, ("target", target))
         for row, colour in zip(rows, COLOURS, strict=False):
@@ -66,7 +69,7 @@ def _searches(section: Section) -> Iterator[Plot]:
             if row["low"] is not None and row["high"] is not None:
                 axis.axvspan(row["low"], row["high"], color=colour, alpha=0.12, linewidth=0)
         caption = "The levels that the search tried. A dotted line marks each crossing, and a band its 95% interval."
-        yield saved(figure, f"threshold-{start // len(COLOURS) + 1}", caption)
+        yield saved(figure, f"threshold-{number}", caption)
 
 
 def _drawn(curves: Sequence[_Curve], key: str, metric: str, line: tuple[str, float | None]) -> tuple[Any, Any]:

@@ -9,9 +9,12 @@ from collections.abc import Iterator, Sequence
 from rsasim.corpus.conditions import CLEAN
 from rsasim.evaluation.marking import SAME_AS_SILENCE
 from rsasim.evaluation.predict import DEAF_SHARE
+from rsasim.evaluation.scores import POOLED
 from rsasim.files import Json
 from rsasim.notices import counted
+from rsasim.report.benchmarks import benchmark_findings, is_summarised
 from rsasim.report.formats import listed, name_of, shown
+from rsasim.report.probes import probe_findings
 from rsasim.report.results import QUALITY_GAINS, Results, Section
 from rsasim.report.tables import change_cells, value_cells
 
@@ -19,7 +22,7 @@ _UNITS = {"db": " dB", "s": " s", "m": " m", "hz": " Hz", "kbps": " kbit/s"}
 _LEAST_CLIPS_IN_A_GROUP = 5
 
 
-def warnings_of(section: Section) -> list[str]:
+def _warnings(section: Section) -> list[str]:
     """Reasons to distrust a section's scores."""
     found = []
     same, tried = section.pooled(SAME_AS_SILENCE)
@@ -27,7 +30,7 @@ def warnings_of(section: Section) -> list[str]:
         found.append(
             f"It may not be receiving the audio: {same:,.0f} of {tried:,} answers equal its answer to silence."
         )
-    if failed := sum(row["failed"] for row in section.main):
+    if failed := sum(row["failed"] for row in section.main if row["condition"] != POOLED):
         found.append(f"It has no score on {counted(failed, 'clip')}, where a call failed. Those are left out.")
     unparsed, judged = section.pooled("unparsed")
     if round(unparsed):
@@ -35,12 +38,26 @@ def warnings_of(section: Section) -> list[str]:
     return found
 
 
-def findings_of(section: Section, results: Results) -> list[str]:
+def _findings(section: Section, results: Results) -> list[str]:
     """A model's findings on one task, or those of the signal metrics."""
     if section.model is None:
         return list(_signal(section))
+    if is_summarised(section):
+        return list(benchmark_findings(section))
     found = [*map(_threshold, section.thresholds), *_overview(section), *_enhancers(section, results)]
     return [*found, *_loops(section), *_gaps(section), *_rivals(section, results)]
+
+
+def summaries(results: Results) -> dict[str, tuple[list[str], list[str]]]:
+    """Each model's warnings and findings. Where it has several tasks, each sentence begins with that task's name."""
+    found: dict[str, tuple[list[str], list[str]]] = {}
+    for section in results.sections or filter(None, [results.signal]):
+        fresh: tuple[list[str], list[str]] = [], list(probe_findings(section.model, results))
+        warnings, findings = found.setdefault(section.model or section.title, fresh)
+        start = f"{section.task}: " if section.model not in (None, section.title) else ""
+        warnings += [start + sentence for sentence in _warnings(section)]
+        findings += [start + sentence for sentence in _findings(section, results)]
+    return found
 
 
 def _with_interval(cells: tuple[str, str], unit: str) -> str:
@@ -53,11 +70,19 @@ def _hardest(rows: Sequence[Json]) -> Json:
 
 def _overview(section: Section) -> Iterator[str]:
     name, scored = name_of(section.metric), [row for row in section.main if row["value"] is not None]
-    for row in (row for row in scored if row["condition"] == CLEAN or len(scored) == 1):
-        where = "On clean speech" if len(section.main) > 1 and row["condition"] == CLEAN else "Overall"
+    for row in (row for row in scored if row["baseline"] is None and (row is scored[0] or row["condition"] == CLEAN)):
+        where = (
+            "Overall"
+            if not section.main[1:]
+            else "On clean speech"
+            if row["condition"] == CLEAN
+            else f"In {row['condition']}"
+        )
         yield f"{where} the {name} is {_with_interval(value_cells(row), '%')}, over {counted(row['items'], 'clip')}."
     compared = [row for row in scored if row["delta"] is not None and not row["enhancer"]]
-    if compared and not section.thresholds:
+    if compared and not section.is_search and not any(row["delta"] for row in compared):
+        yield "No condition changes it."
+    elif compared and not section.is_search:
         worst = _hardest(compared)
         start = (
             f"The hardest condition is {worst['condition']}, at" if compared[1:] else f"In {worst['condition']} it is"

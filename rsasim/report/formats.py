@@ -12,6 +12,8 @@ _TITLES = {
     "wer_without_loops": "WER without loops",
     "si_sdr_db": "SI-SDR",
     "stoi": "STOI",
+    "iar": "IAR",
+    "ecr": "ECR",
     "level_change_db": "level change",
     "dnsmos_ovrl": "DNSMOS",
     "dnsmos_sig": "DNSMOS speech",
@@ -24,7 +26,7 @@ _PLAIN |= dict.fromkeys(("dnsmos_ovrl", "dnsmos_sig", "dnsmos_bak"), ("", 2))
 
 def name_of(metric: str) -> str:
     """A metric's name within a sentence."""
-    return _TITLES.get(metric, metric.replace("_", " "))
+    return _TITLES.get(metric, metric.replace("_", " ").replace("ndcg", "NDCG"))
 
 
 def heading(metric: str) -> str:

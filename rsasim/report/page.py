@@ -16,10 +16,11 @@ from rsasim.corpus.folder import replace_extras
 from rsasim.corpus.record import read_record
 from rsasim.errors import ConfigError
 from rsasim.files import Json, folded, read_own_jsonl, replacing, safe_name, short_digest, write_lines
+from rsasim.report.benchmarks import benchmark_tables
 from rsasim.report.drawing import Plot
 from rsasim.report.exhibits import data_address
 from rsasim.report.figures import figures_of
-from rsasim.report.findings import findings_of, warnings_of
+from rsasim.report.findings import summaries
 from rsasim.report.formats import MISSING
 from rsasim.report.results import Results
 from rsasim.report.spreadsheets import predictions_csv, scores_csv, table_csv, table_markdown
@@ -46,8 +47,6 @@ def write_report(folder: Path) -> Results:
     sections: list[Json] = [
         {
             "title": section.title,
-            "warnings": warnings_of(section),
-            "findings": findings_of(section, results),
             "plots": figures_of(section, results),
             "tables": section_tables(section, results) if section.model else [],
             "worst": worst,
@@ -59,6 +58,7 @@ def write_report(folder: Path) -> Results:
         )
     ]
     tables = [table for table in (*overall_tables(results), _measured(corpus, record)) if table.rows]
+    headline = benchmark_tables(results)
     script = (ASSETS / "report" / "page.js").read_text("utf-8")
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(ASSETS / "report"),
@@ -68,6 +68,8 @@ def write_report(folder: Path) -> Results:
     )
     environment.filters["svg"] = lambda content: data_address("image/svg+xml", content)
     page = environment.get_template("page.html.j2").render(
+        summaries=summaries(results),
+        headline=headline,
         sections=sections,
         tables=tables,
         method=results.method,
@@ -78,7 +80,9 @@ def write_report(folder: Path) -> Results:
         script=script,
         script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
-    files = _files([p for s in sections for p in s["plots"]], [*(t for s in sections for t in s["tables"]), *tables])
+    files = _files(
+        [p for s in sections for p in s["plots"]], [*headline, *(t for s in sections for t in s["tables"]), *tables]
+    )
     replace_extras(folder, files | ({"tables/predictions.csv": predictions_csv(predictions)} if predictions else {}))
     with replacing(folder / "scores.csv") as stream:
         stream.write(scores_csv(results.scores))

@@ -6,6 +6,7 @@ import dataclasses
 from collections.abc import Sequence
 
 from rsasim.corpus.conditions import CLEAN
+from rsasim.evaluation.scores import POOLED
 from rsasim.evaluation.statistics import LEAST_SPEAKERS
 from rsasim.files import Json, safe_name
 
@@ -44,9 +45,15 @@ class Section:
         """What the names of its files begin with."""
         return safe_name(self.task if self.model is None else f"{self.model}-{self.task}", max_bytes=60)
 
+    @property
+    def is_search(self) -> bool:
+        """Whether it has no conditions but those that its searches tried."""
+        tried = {point["condition"] for row in self.thresholds for point in row["points"]}
+        return bool(tried) and self.rows[self.metric].keys() <= {CLEAN, *tried}
+
     def pooled(self, metric: str) -> tuple[float, float]:
         """A metric's count and total over all conditions."""
-        rows = [row for row in self.rows.get(metric, {}).values() if row["value"] is not None]
+        rows = [row for name, row in self.rows.get(metric, {}).items() if row["value"] is not None and name != POOLED]
         return sum(row["value"] * row["n"] for row in rows), sum(row["n"] for row in rows)
 
 
@@ -92,6 +99,8 @@ class Results:
         over = {row["interval_over"] for row in rows if row["items"]}
         if "speakers" in over:
             notes.append("Intervals allow for clips that share a speaker.")
+        if "trials" in over:
+            notes.append("The probes' intervals are Wilson's, as their protocol asks.")
         if "items" in over:
             notes.append(
                 f"With fewer than {LEAST_SPEAKERS} known speakers, intervals treat clips as independent: "

@@ -66,7 +66,7 @@ def _scores(section: Section) -> Table:
         (row["condition"], _clips(row), *value_cells(row), *change_cells(row), row["baseline"] or MISSING)[:width]
         for row in section.main
     ]
-    has_summary = section.thresholds or any(row["params"].get("series") for row in section.main)
+    has_summary = section.is_search or any(row["params"].get("severity") for row in section.main)
     return Table("scores", "Each condition", header[:width], rows, is_detail=bool(has_summary))
 
 
@@ -105,7 +105,7 @@ def _enhancers(section: Section, results: Results) -> Table:
 
 def _severities(section: Section) -> Table:
     series: dict[str, dict[int, str]] = {}
-    own = [row for row in section.main if row["params"].get("series")]
+    own = [row for row in section.main if row["params"].get("severity")]
     for row in own:
         # Any further axis stays in the name, as in echo-wavelet.
         name, severity = row["params"]["series"], row["params"]["severity"]
@@ -119,7 +119,7 @@ def _severities(section: Section) -> Table:
 
 def _slices(section: Section) -> Iterator[Table]:
     for column in dict.fromkeys(name for row in section.slices for name in row["slice"]):
-        own = [row for row in section.slices if column in row["slice"]]
+        own = [row for row in section.slices if column in row["slice"] and row["metric"] == section.metric]
         rows = [(r["condition"], r["slice"][column], _clips(r), *value_cells(r), *change_cells(r)) for r in own]
         header = ("Condition", column, "Clips", heading(section.metric), INTERVAL, "Change", INTERVAL)
         is_narrow = any(row["interval_over"] == "items" for row in own)
@@ -169,7 +169,9 @@ def _signal(signal: Section, results: Results) -> Iterator[Table]:
         )
         for name in signal.rows[signal.metric]
     ]
-    note = "Means over clips, against the speech as it reached the microphone. Unchanged speech has no SI-SDR."
+    note = (
+        "Means over clips, against the speech as it reached the microphone. A clip that is only that speech has none."
+    )
     header = ("Condition", "Clips", *map(heading, signal.rows))
     yield Table("signal", "Signal metrics", header, rows, note, is_detail=bool(results.sections))
     changes = [

@@ -16,13 +16,16 @@ from rsasim.corpus.rows import within_full_scale
 from rsasim.datasets.dataset import items_of, sample
 from rsasim.errors import ItemError
 from rsasim.evaluation.calls import Caller
-from rsasim.evaluation.predict import askable, item_of
+from rsasim.evaluation.predict import MOST_PROBES, askable, item_of
 from rsasim.evaluation.setup import Evaluation
 from rsasim.files import Json, read_own_jsonl
 from rsasim.keys import Key
 from rsasim.models.cascade import Cascade
+from rsasim.models.retrievers import Lookup
 from rsasim.notices import counted
 from rsasim.pipeline import render_all
+from rsasim.tasks.relevance import KINDS
+from rsasim.tasks.retrieval import Retrieval
 
 _ITEMS_TIMED, _ITEMS_RENDERED = 500, 3
 
@@ -90,7 +93,11 @@ def _calls(generation: Generation, evaluation: Evaluation, stored: list[Json]) -
     clips = len(generation.dataset) * len(generation.conditions)
     for name, model in evaluation.models.items():
         for task_name, task in evaluation.tasks_for(model).items():
-            queries = [query for _, query in askable(generation.folder, stored, task)]
+            queries = [query for _, query in askable(generation.folder, task._chosen(stored), task)]
             calls = caller.missing(name, model, queries) + (clips - len(stored)) * (1 + isinstance(model, Cascade))
             judged = ", and its judge's for each new answer" if getattr(task, "judge", None) else ""
-            yield f"Calls of {name} for {task_name}: at most {calls:,}{judged}."
+            each = f" Each of its prompts may add one with silence, up to {MOST_PROBES}." * model.takes_prompt
+            if isinstance(task, Retrieval) and model.takes_prompt:
+                each += f" A query takes up to {len(KINDS)}."
+            if not isinstance(model, Lookup):
+                yield f"Calls of {name} for {task_name}: at most {calls:,}{judged}.{each}"

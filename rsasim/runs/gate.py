@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rsasim.corpus.record import read_record
 from rsasim.errors import ConfigError, suggest
-from rsasim.evaluation.scores import better_of
+from rsasim.evaluation.scores import POOLED, better_of
 from rsasim.evaluation.statistics import CONFIDENCE, LEAST_SPEAKERS
 from rsasim.evaluation.tally import Marked, Tally, grouped, metrics_of
 from rsasim.files import Json, read_own_jsonl
@@ -70,7 +70,9 @@ def gate(
     }
     tolerance = number("tolerance, a fraction,", tolerance, 0, 1)
     record, groups = _read("run", run)
-    earlier = {} if baseline is None else _read("baseline", baseline)[1]
+    before, earlier = ({}, {}) if baseline is None else _read("baseline", baseline)
+    for task in {task for _, task in groups} & {task for _, task in earlier}:
+        _check_rules(task, record["tasks"][task], before["tasks"][task])
     if models is not None:
         chosen = [choice("models", name, sorted({model for model, _ in groups})) for name in models]
         groups = {key: found for key, found in groups.items() if key[0] in chosen}
@@ -82,7 +84,19 @@ def gate(
     wanted = names if conditions is None else [choice("conditions", name, names) for name in conditions]
     cases = [(key, name) for key in groups for name in wanted if name in groups[key] or name in pairs[key]]
     confidence = 1 - (1 - CONFIDENCE) / (len(cases) * (len(limits) + (baseline is not None)) or 1)
-    checks = []
+    partners = [id(found) for found in pairs.values()]
+    checks: list[Json] = [
+        {
+            "model": model,
+            "task": task,
+            "condition": "every condition",
+            "metric": None,
+            "passed": False,
+            "message": "the run lacks it",
+        }
+        for (model, task), found in earlier.items()
+        if id(found) not in partners and models is None and (metric is None or metric in metrics_of(found))
+    ]
     for (model, task), name in cases:
         own, theirs = groups[model, task].get(name, []), pairs[model, task].get(name)
         used = metric or next(iter(metrics_of(groups[model, task])), "")
@@ -93,8 +107,12 @@ def gate(
             results = [_against_limit(tally, side, limit, confidence) for side, limit in limits.items()]
             if baseline is not None:
                 results.append(_against_run(own, theirs, used, better_of(record, task, used), tolerance, confidence))
+        unparsed = Tally(own, "unparsed").estimate().value
+        unread = f"; {shown(unparsed, 'unparsed')}% of the judge's verdicts could not be read" if unparsed else ""
         about = {"model": model, "task": task, "condition": name, "metric": used}
-        checks += [about | {"passed": passed, "message": message} for passed, message in results]
+        checks += [about | {"passed": passed, "message": message + unread} for passed, message in results]
+    if not cases:
+        raise ConfigError("The models and conditions that were named leave nothing to check.")
     if not limits and not any(name in pairs[key] and name in groups[key] for key, name in cases):
         raise ConfigError("The two runs have no condition in common, so nothing can be compared.")
     return Gate(checks)
@@ -110,8 +128,25 @@ def _read(name: str, run: Run | PathLike) -> tuple[Json, _Groups]:
         raise ConfigError(f"{folder} has no scored predictions. Run a sweep with a model, or: rsasim score {folder}")
     # A condition in which every clip was skipped has no predictions, and must not pass for that.
     for row in read_own_jsonl(folder / "scores.jsonl"):
-        groups.get((row["model"], row["task"]), {}).setdefault(row["condition"], [])
+        if row["condition"] != POOLED:
+            groups.get((row["model"], row["task"]), {}).setdefault(row["condition"], [])
+    # Documents and the like are asked, and have nothing to score.
+    for found in groups.values():
+        for name in [
+            name for name, marked in found.items() if marked and all(row["counts"] == {} for row, _ in marked)
+        ]:
+            del found[name]
     return record, groups
+
+
+def _check_rules(task: str, ours: Json, theirs: Json) -> None:
+    """Refuse two runs whose answers were counted differently. A new prompt is a change to be tested like any other."""
+    for key in sorted({*ours, *theirs} - {"prompt", "metric"}):
+        if ours.get(key) != theirs.get(key):
+            raise ConfigError(
+                f"The two runs score {task} with a different task.{key}, so they cannot be compared. "
+                f"Score one again: rsasim score RUN task.{key}=..."
+            )
 
 
 def _partner(key: tuple[str, str], groups: _Groups, earlier: _Groups) -> dict[str, list[Marked]]:
@@ -128,6 +163,9 @@ def _problem(own: Sequence[Marked], theirs: Sequence[Marked] | None, metric: str
     tally, other = Tally(own, metric), Tally(theirs or (), metric)
     if gone := len({row["source_id"] for row, _ in theirs or ()} - {row["source_id"] for row, _ in own}):
         return f"it lacks {counted(gone, 'clip')} of the baseline"
+    references = {row["source_id"]: row["reference"] for row, _ in theirs or ()}
+    if changed := sum(references.get(row["source_id"], row["reference"]) != row["reference"] for row, _ in own):
+        return f"the reference of {counted(changed, 'clip')} is not the baseline's"
     if len(tally.shared_with(other) if theirs else tally) < LEAST_SPEAKERS or tally.estimate().low is None:
         return f"fewer than {LEAST_SPEAKERS} clips are too few to tell"
     return None

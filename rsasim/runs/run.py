@@ -7,14 +7,14 @@ import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 
-from rsasim.corpus.folder import Corpus
-from rsasim.corpus.record import write_record
+from rsasim.corpus.folder import Corpus, withdraw_results
+from rsasim.corpus.record import read_record, write_record
 from rsasim.errors import RsasimError
 from rsasim.evaluation.calls import Caller
 from rsasim.evaluation.marking import mark
 from rsasim.evaluation.scores import score_rows, signal_predictions
 from rsasim.evaluation.setup import Evaluation
-from rsasim.files import Json, json_line, write_lines
+from rsasim.files import Json, json_digest, json_line, plain, read_own_jsonl, write_lines
 from rsasim.notices import counted, notice
 from rsasim.report.page import write_report
 from rsasim.report.results import Results
@@ -49,6 +49,18 @@ class Run:
         return format_results(Results(self.scores, self.thresholds))
 
 
+def earlier_models(folder: Path) -> list[str]:
+    """The models that were run into a folder before."""
+    return list((read_record(folder) or {}).get("models", ()))
+
+
+def withdraw_if_changed(folder: Path, record: Json, evaluation: Evaluation) -> None:
+    """Remove the scores of other models or tasks than are now asked for, so that a run which stops leaves none."""
+    described = plain(evaluation.describe())
+    if any(record.get(key, {}).get(name) != about for key in described for name, about in described[key].items()):
+        withdraw_results(folder)
+
+
 def conclude(
     folder: Path,
     record: Json,
@@ -68,11 +80,26 @@ def conclude(
     write_record(folder, record := record | {"slices": evaluation.slices})
     scores = score_rows([*predictions, *signal_predictions(items)], record)
     write_lines(folder / "scores.jsonl", map(json_line, scores))
-    if thresholds:
-        write_lines(folder / "thresholds.jsonl", map(json_line, thresholds))
+    _write_thresholds(folder / "thresholds.jsonl", thresholds, predictions)
     _report_failures(predictions)
     results = write_report(folder)
     return Run(folder, results.scores, results.thresholds)
+
+
+def _write_thresholds(path: Path, found: Sequence[Json], predictions: Sequence[Json]) -> None:
+    """The searches just made, and the earlier ones whose counts are still the same."""
+
+    def digest(search: Json) -> str:
+        tried = {(search["model"], search["task"], point["condition"]) for point in search["points"]}
+        own = (row for row in predictions if (row["model"], row["task"], row["condition"]) in tried)
+        return json_digest({row["id"]: (row["counts"] or {}).get(search["metric"]) for row in own})[:16]
+
+    earlier = [row for row in read_own_jsonl(path) if row["digest"] == digest(row)] if path.is_file() else []
+    rows = [*earlier, *(row | {"digest": digest(row)} for row in found)]
+    if latest := {(row["model"], row["task"], row["condition"]): row for row in rows}:
+        write_lines(path, map(json_line, latest.values()))
+    else:
+        path.unlink(missing_ok=True)
 
 
 def _report_failures(predictions: Sequence[Json]) -> None:

@@ -27,6 +27,7 @@ from rsasim.runs.run import Run, conclude
 from rsasim.settings import PathLike, existing_path
 from rsasim.tasks.build import Tasks, as_tasks
 from rsasim.tasks.cues import cue_of
+from rsasim.tasks.task import Task
 
 
 def score(
@@ -35,7 +36,7 @@ def score(
     out: PathLike,
     task: Tasks = None,
     data: PathLike | None = None,
-    slices: Sequence[str] = (),
+    slices: Sequence[str] | None = None,
     columns: Mapping[str, str] | None = None,
     device: str = "cpu",
     progress: bool = True,
@@ -45,15 +46,23 @@ def score(
     Args:
         predictions: A JSONL, JSON, CSV or TSV file, a folder with one for each model, or an earlier run.
         out: A new folder; or the corpus or run that the outputs belong to, whose scores they then join.
+        task: By default transcription; for an earlier run, its tasks as they were scored.
+        slices: By default those of an earlier run.
         data: The corpus or dataset that the outputs are for, if their rows have only an id.
         columns: The names of the columns for ``output``, ``text``, ``id``, ``model`` or ``condition``, if unusual.
     """
-    evaluation = Evaluation({}, as_tasks(task), slices)
-    return scored(predictions, out, evaluation, data, columns or {}, Options(device=device, progress=progress))
+    tasks = None if task is None else as_tasks(task)
+    return scored(predictions, out, tasks, slices, data, columns or {}, Options(device=device, progress=progress))
 
 
 def scored(
-    path: object, out: object, evaluation: Evaluation, data: Any, columns: Mapping[str, str], options: Options
+    path: object,
+    out: object,
+    tasks: Mapping[str, Task] | None,
+    slices: Sequence[str] | None,
+    data: Any,
+    columns: Mapping[str, str],
+    options: Options,
 ) -> Run:
     """`score`, with its settings checked."""
     forget_notices()
@@ -63,24 +72,30 @@ def scored(
     rows = read_outputs(source, columns)
     corpus = next(filter(None, map(_corpus_at, (folder, data and existing_path("data", data), source))), None)
     items = items_in(corpus) if corpus else []
-    if corpus or data:
+    earlier = (read_record(source) if source.is_dir() else None) or {}
+    is_marked = bool(earlier.get("tasks")) and all("counts" in row for row in rows)
+    if (corpus or data) and not is_marked:
         rows = _joined(rows, items or _items_of(data), str(corpus.path if corpus else data))
     for row in (row for row in rows if "words" in row):
         row["cue"] = cue_of(row)
         del row["words"]
-    check_slices(evaluation.slices, rows, (), str(source))
-    tasks = {
-        name: task._prepared(_for_task(rows, name, evaluation), str(source)) for name, task in evaluation.tasks.items()
-    }
-    evaluation = Evaluation({}, tasks, evaluation.slices)
-    evaluation.describe()
-    predictions = []
-    for name, task in tasks.items():
-        given = _for_task(rows, name, evaluation)
-        usable = [{"model": row["model"], **row, "task": name} for row in given if task.reference(row) is not None]
-        if len(usable) < len(given):
-            notice(f"Not scored in {name}, for lack of a reference: {counted(len(given) - len(usable), 'row')}.")
+    if slices is None:
+        slices = (read_record(folder) or earlier).get("slices", ())
+    else:
+        check_slices(Evaluation({}, {}, slices).slices, rows, (), str(source))
+    prepared, predictions = {}, []
+    for name, task in (tasks or ({} if is_marked else as_tasks(None))).items():
+        given = _for_task(rows, name, task)
+        prepared[name] = task = task._prepared(given, str(source))
+        task._check_models({row["model"] for row in given})
+        chosen = task._chosen(given)
+        usable = [{"model": row["model"], **row, "task": name} for row in chosen if task.reference(row) is not None]
+        if len(usable) < len(chosen):
+            notice(f"Not scored in {name}, for lack of a reference: {counted(len(chosen) - len(usable), 'row')}.")
         predictions += usable
+    predictions += [row for row in rows if is_marked and row["task"] not in prepared]
+    evaluation = Evaluation({}, prepared, slices)
+    evaluation.describe()
     _check_distinct(predictions, source)
     is_in_place = corpus is not None and corpus.path.resolve() == folder.resolve()
     if not is_in_place and source.is_file() and source.resolve().parent == folder.resolve():
@@ -89,7 +104,7 @@ def scored(
         if corpus and is_in_place:
             record, predictions = record_of(corpus), with_earlier(folder, predictions, items, {})
         else:
-            write_record(folder, record := _record(predictions, source, corpus, options))
+            write_record(folder, record := _record(predictions, source, corpus, earlier, options))
         return conclude(folder, record, evaluation, Caller(folder, options, also=source), predictions, items)
 
 
@@ -105,12 +120,18 @@ def _items_of(data: PathLike) -> list[Json]:
     ]
 
 
-def _for_task(rows: Sequence[Json], name: str, evaluation: Evaluation) -> list[Json]:
-    """The rows of a task: those that name it or none, or else all if they are of one task."""
-    named = {row.get("task") for row in rows}
-    if name in named or None in named or len(named) == len(evaluation.tasks) == 1:
-        return [row for row in rows if row.get("task") in (None, name) or len(named) == 1]
-    raise ConfigError(f"The predictions have no task {name}. They are for: {', '.join(sorted(map(str, named)))}.")
+def _for_task(rows: Sequence[Json], name: str, task: Task) -> list[Json]:
+    """The rows that name a task or none; or else transcripts, if that is what the task wants.
+
+    An answer to one prompt is never scored as the answer to another.
+    """
+    if own := [row for row in rows if row.get("task") in (None, name)]:
+        return own
+    transcripts = [row for row in rows if row.get("prompt") in (None, task.prompt) and "retrieval" not in row]
+    if transcripts and task._suits_recognizers:
+        return list({(row["model"], row["id"]): row for row in transcripts}.values())
+    named = ", ".join(dict.fromkeys(str(row["task"]) for row in rows))
+    raise ConfigError(f"The predictions are answers for {named}, and cannot be scored as task={name}.")
 
 
 def _joined(rows: Sequence[Json], items: Sequence[Json], where: str) -> list[Json]:
@@ -152,8 +173,8 @@ def _check_distinct(predictions: Sequence[Json], source: Path) -> None:
         raise ConfigError(f"{source} has no output that can be scored.")
 
 
-def _record(predictions: Sequence[Json], source: Path, corpus: Corpus | None, options: Options) -> Json:
-    earlier = record_of(corpus) if corpus else (read_record(source) if source.is_dir() else None) or {}
+def _record(predictions: Sequence[Json], source: Path, corpus: Corpus | None, earlier: Json, options: Options) -> Json:
+    earlier = earlier or (record_of(corpus) if corpus else {})
     conditions = {condition["name"]: condition for condition in earlier.get("conditions", ())}
     for row in sorted(predictions, key=lambda row: row["condition"] != CLEAN):
         conditions.setdefault(row["condition"], {"name": row["condition"], "params": row["params"], "baseline": None})
@@ -167,4 +188,5 @@ def _record(predictions: Sequence[Json], source: Path, corpus: Corpus | None, op
         "versions": {"rsasim": importlib.metadata.version("rsasim")},
         "conditions": list(conditions.values()),
         "models": earlier.get("models", {}),
+        "tasks": earlier.get("tasks", {}),
     }

@@ -19,7 +19,7 @@ from rsasim.evaluation.calls import Caller
 from rsasim.evaluation.predict import items_in, predict, with_earlier
 from rsasim.evaluation.setup import Evaluation
 from rsasim.models.build import Models, as_models
-from rsasim.runs.run import Run, conclude
+from rsasim.runs.run import Run, conclude, earlier_models, withdraw_if_changed
 from rsasim.settings import PathLike
 from rsasim.tasks.build import Tasks, as_tasks
 
@@ -87,7 +87,7 @@ class Sweep:
         whole = as_dataset(clips, options.sample_rate)
         is_heard = has_audio(whole) or not any(condition.pipeline.speaks for condition in conditions)
         self.generation = Generation(whole, with_controls(conditions, has_audio=is_heard), out, options)
-        self.evaluation = evaluation.checked(whole, conditions)
+        self.evaluation = evaluation.checked(whole, self.generation.conditions, earlier_models(self.generation.folder))
         self.evaluation.describe()
 
     def run(self) -> Run:
@@ -95,6 +95,7 @@ class Sweep:
         folder, evaluation = self.generation.folder, self.evaluation
         with claimed(folder):
             corpus = self.generation.fill()
+            withdraw_if_changed(folder, record_of(corpus), evaluation)
             items, caller = items_in(corpus), Caller(folder, self.generation.options)
             predictions = []
             for name, model in evaluation.models.items():

@@ -26,7 +26,7 @@ from rsasim.files import Json, json_line
 from rsasim.models.build import Models, as_models
 from rsasim.notices import collected_notices, notice
 from rsasim.pipeline import Pipeline
-from rsasim.runs.run import Run, conclude
+from rsasim.runs.run import Run, conclude, withdraw_if_changed
 from rsasim.settings import PathLike
 from rsasim.tasks.build import Tasks, as_tasks
 
@@ -81,7 +81,7 @@ class Search:
         self._clean = [Condition(CLEAN, Pipeline(), dict.fromkeys(candidates[0].params))] * has_audio(self._whole)
         self._candidates = [*self._clean, *(condition for ladder in self._ladders.values() for condition in ladder)]
         self.generation = Generation(self._whole, self._candidates, out, options)
-        self.evaluation = evaluation.checked(self._whole, candidates)
+        self.evaluation = evaluation.checked(self._whole, candidates, ())
         self.evaluation.describe()
         self._folder = self.generation.folder
         self._predictions: dict[tuple[str, str, str], list[Json]] = {}
@@ -90,6 +90,7 @@ class Search:
         """Claim the folder, and render and score only the levels that the searches ask for."""
         folder, evaluation = self._folder, self.evaluation
         with claimed(folder):
+            withdraw_if_changed(folder, read_record(folder) or {}, evaluation)
             self._caller = Caller(folder, self._options)
             self._rendered = {CLEAN, *(c["name"] for c in (read_record(folder) or {}).get("conditions", ()))}
             self._corpus: Corpus | None = None
@@ -145,7 +146,13 @@ class Search:
             **crossing._asdict(),
             "interval_over": "speakers" if last.has_speakers() else "items",
             "points": [
-                {"level": at, **points[at].estimate()._asdict(), "items": len(points[at])} for at in sorted(points)
+                {
+                    "level": at,
+                    "condition": by_level[at].name,
+                    **points[at].estimate()._asdict(),
+                    "items": len(points[at]),
+                }
+                for at in sorted(points)
             ],
         }
 

@@ -5,18 +5,20 @@ from __future__ import annotations
 import collections
 import copy
 import dataclasses
+import functools
 from typing import Any, ClassVar
 
 from rsasim.clip import Clip
 from rsasim.errors import ItemError
-from rsasim.files import Json
+from rsasim.files import Json, json_digest
 from rsasim.keys import Key
 from rsasim.pipeline import Stage
 from rsasim.settings import Drawn, draw, drawn
-from rsasim.speech.accents import Profile
+from rsasim.speech.accents import PROFILES, Profile
 from rsasim.stages.voice import Voice, spoken
 from rsasim.text import bare, language_of
 
+_ANY = "any"
 _LANGUAGES = {"en": "English", "zh": "Chinese"}
 
 
@@ -28,7 +30,8 @@ class Accent(Stage):
     voice. Above 0, at least one rule fires.
 
     Attributes:
-        profile: The name of a built-in accent, or the path of a rule file.
+        profile: The name of a built-in accent, the path of a rule file, or ``any`` to draw a built-in one of the
+            text's language for each item.
         strength: The chance that a rule fires where it can, from 0 to 1, or a range.
     """
 
@@ -39,10 +42,14 @@ class Accent(Stage):
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "strength", drawn("accent.strength", self.strength, 0, 1))
-        if not isinstance(self.profile, Profile):
+        if not isinstance(self.profile, Profile) and self.profile != _ANY:
             object.__setattr__(self, "profile", Profile.open(self.profile))
 
     def plan(self, clip: Clip, key: Key) -> Json:
+        if self.profile == _ANY:
+            own = [profile for profile in _built_in() if profile.language == language_of(clip.text or "")]
+            drawn_profile = min(own, key=lambda profile: (key / "profile" / profile.name).seed())
+            return dataclasses.replace(self, profile=drawn_profile).plan(clip, key)
         if clip.text is not None and language_of(clip.text) != self.profile.language:
             raise ItemError(
                 f"{self.profile.name} is an accent of {_LANGUAGES[self.profile.language]}, and the text is not"
@@ -86,16 +93,24 @@ class Accent(Stage):
         return result, {**measured, "accent_rules": dict(rules), "accent_strength": share}
 
     def describe(self) -> Json:
+        if self.profile == _ANY:
+            digests = {profile.name: json_digest(profile.describe())[:16] for profile in _built_in()}
+            return {"profile": _ANY, "strength": self.strength, "digests": digests}
         return {"profile": self.profile.describe(), "strength": self.strength}
 
     @property
     def default_voice(self) -> Voice:
         """The voice that speaks in a pipeline which has none."""
-        return Voice.for_language(self.profile.language)
+        return Voice.for_language("en" if self.profile == _ANY else self.profile.language)
 
     @property
     def label(self) -> str:
-        return str(self.profile.name)
+        return "any_accent" if self.profile == _ANY else str(self.profile.name)
+
+
+@functools.cache
+def _built_in() -> list[Profile]:
+    return [Profile.open(path) for path in sorted(PROFILES.glob("*.yaml"))]
 
 
 def _voice_plan(clip: Clip) -> Json | None:

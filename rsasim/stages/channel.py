@@ -35,6 +35,7 @@ EFFECTS = {
     "packet_loss": _Effect(packets.packet_loss, {"loss_rate": 0.1, "burst_packets": 3}),
     "clipping": _Effect(distortions.clipping, {"clipped_share": 0.1}),
     "gain": _Effect(distortions.gain, {"gain_factor": 10}),
+    "overdrive": _Effect(distortions.gain, {}),
     "lowpass": _Effect(filters.lowpass, {"lowpass_hz": 3000}),
     "highpass": _Effect(filters.highpass, {"highpass_hz": 500}),
     "resample": _Effect(filters.down_and_back, {"resample_hz": 8000}),
@@ -107,7 +108,7 @@ class Channel(Stage):
         for name in (*_LIMITS, "law"):
             if (value := getattr(self, name)) is not None:
                 if name in unused:
-                    raise ConfigError(f"channel.{name} would have no effect, because it is for {unused[name]}.")
+                    raise ConfigError(f"channel.{name} would have no effect: it is for {unused[name]}, with no :value.")
                 object.__setattr__(self, name, _checked("", name, value))
         self._links()
 
@@ -126,6 +127,8 @@ class Channel(Stage):
             # Not by its place in the chain, so that opus+packet_loss loses the packets that packet_loss does.
             own = key / name / sum(earlier["effect"] == name for earlier in effects)
             values = {setting: draw(value, own / setting) for setting, value in settings.items()}
+            if name == "overdrive":
+                values["gain_factor"] = 10 ** (-clip.measured.get("gain_db", 0) / 20)
             effects.append({"effect": name, **values, **({"seed": own.seed()} if name == "packet_loss" else {})})
         return {"effects": effects, "overload": self.overload}
 
@@ -144,6 +147,8 @@ class Channel(Stage):
                     found |= clipped
                 else:
                     audio = audio * np.float32(CEILING / top)
+            if "clipped_share" in found:
+                found["clipped_share"] = max(found["clipped_share"], measured.get("clipped_share", 0))
             measured |= found
         change_db = ratio_db(float(power(audio)), float(power(clip.audio)))
         if change_db is None:
@@ -166,6 +171,8 @@ class Channel(Stage):
             name, has_value, text = link.partition(":")
             defaults = EFFECTS[name].defaults
             given = {key: getattr(self, key) for key in defaults if getattr(self, key) is not None}
+            if has_value and not defaults:
+                raise ConfigError(f"channel={name} takes no value.")
             if has_value:
                 given[next(iter(defaults))] = _number_or_text(text)
             links.append((name, {key: _checked(name, key, value) for key, value in (defaults | given).items()}))
@@ -189,7 +196,9 @@ def _checked(effect: str, name: str, value: object) -> Any:
     checked = drawn(f"channel.{name}", value, *(codecs.OPUS_LIMITS_KBPS if effect == "opus" else _LIMITS[name]))
     if effect == "mp3" and checked not in codecs.MP3_BITRATES_KBPS:
         rates = ", ".join(map(str, codecs.MP3_BITRATES_KBPS))
-        raise ConfigError(f"MP3 has no bit rate of {value} kbit/s. Choose channel.bitrate_kbps from: {rates}.")
+        raise ConfigError(
+            f"MP3 has no bit rate of {value} kbit/s, and takes no range. Choose channel.bitrate_kbps from: {rates}."
+        )
     return checked
 
 

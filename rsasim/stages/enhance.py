@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from rsasim.audio import Audio, as_mono, check_audio
+from rsasim.audio import Audio, as_mono, check_audio, peak
 from rsasim.clip import Clip
 from rsasim.dsp.levels import ratio_db
 from rsasim.dsp.mixing import power
@@ -24,6 +24,7 @@ from rsasim.pipeline import Stage
 from rsasim.settings import Drawn, choice, draw, drawn, existing_path
 from rsasim.workspace import current_workspace
 
+_MOST_GAIN = 16
 _BUILT_IN: dict[str, Callable[[], Enhancer]] = {
     "rnnoise": RNNoise,
     "deepfilternet": DeepFilterNet,
@@ -116,4 +117,6 @@ class Enhance(Stage):
             )
         if clip.audio.any() and np.array_equal(audio, clip.audio):
             raise ItemError(f"{name} returned its input unchanged")
+        if peak(audio) > _MOST_GAIN * max(peak(clip.audio), 1):
+            raise ItemError(f"{name} returned floats far beyond ±1; scale them, or return them as int16")
         return audio

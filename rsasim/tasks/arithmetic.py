@@ -14,8 +14,25 @@ from rsasim.settings import title
 from rsasim.tasks.normalizers import with_digits
 from rsasim.tasks.task import Counts, Task, column_of, no_column
 
-_NUMBER = re.compile(r"(?:(?<![\w)])(-)[$£€¥]?)?(\d+(?:\.\d+)?|(?<![\w.])\.\d+)(e[+-]?\d+\b)?(?:\s?/\s?([1-9]\d*))?")
-_CONCLUSION = re.compile(r"####|\\boxed|\banswer(?: is\b|\W*[:=])|答案")
+_NUMBER = re.compile(
+    r"(?P<sign>(?<![\w)])-[$£€¥]?)?(?:(?P<whole>\d+) (?:and )?(?=\d+/))?"
+    r"(?P<digits>(?:\d+(?:\.\d+)?|(?<![\w.])\.\d+)(?:e[+-]?\d+\b)?)(?: ?/ ?(?P<below>[1-9]\d*))?"
+    r"(?: (?P<scale>thousand|million|billion))?"
+)
+_SCALES = {None: 1, "thousand": 1e3, "million": 1e6, "billion": 1e9}
+_PARTS = {
+    "half": 2,
+    "halves": 2,
+    "third": 3,
+    "quarter": 4,
+    "fourth": 4,
+    "fifth": 5,
+    "sixth": 6,
+    "eighth": 8,
+    "tenth": 10,
+}
+_CONCLUSION = re.compile(r"####(?=[ $-]*\d[^a-z\n]*$)|\\boxed|\banswer(?: is\b|\W*[:=])|答案", re.MULTILINE)
+_SUM = re.compile(r"[^a-z,;]*=")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -51,17 +68,25 @@ class Math(Task):
     def _prepared(self, items: Sequence[Json], source: str) -> Task:
         if all(column_of(item, self.column) is None for item in items):
             raise no_column(items, self.column, source, "task.column")
-        if all(self.reference(item) is None for item in items):
-            raise ConfigError(f"The column {self.column} holds no numbers. Name the one that does with task.column.")
+        if 2 * sum(self.reference(item) is not None for item in items) <= sum(
+            bool(column_of(item, self.column)) for item in items
+        ):
+            raise ConfigError(
+                f"The column {self.column} mostly holds no numbers. Name the one that does with task.column."
+            )
         return Task._prepared(self, items, source)
 
 
 def final_number(text: str) -> float | None:
     """The number that a text ends on."""
-    text = re.sub(r"(?<=\d)(,|\{,\})(?=\d{3}\b)", "", text.casefold().replace("\u2212", "-"))
-    text = re.sub(r"\\[dt]?frac\{(\d+)\}\{(\d+)\}", r"\1/\2", text)
+    text = re.sub(r"(?<=\d)(,|\{,\}|\\,|,\\!)(?=\d{3}\b)", "", text.casefold())
+    text = re.sub(r"[\u2212\u2013](?=\d)|\b(?:negative|minus) (?=\d)", "-", text)
+    text = re.sub(r"\\[dt]?frac\{(-?\d+)\}\{(\d+)\}", r"\1/\2", text)
     *before, conclusion = _CONCLUSION.split(text)
-    if before and (found := _numbers(re.split(r"(?<=\S)[.!。]?\n|[.!](?=\s)|。", conclusion)[0].rpartition("=")[2])):
+    sentence = re.split(r"[.!]?\n|[.!](?=\s)|。", conclusion.lstrip(":：* \n"))[0]
+    # "The answer is 3 + 4 = 7" gives its working first.
+    working = _SUM.match(sentence)
+    if before and (found := _numbers(sentence[working.end() if working else 0 :])):
         return found[0]
     return next(reversed(_numbers(text)), None)
 
@@ -69,6 +94,14 @@ def final_number(text: str) -> float | None:
 def _numbers(text: str) -> list[float]:
     """Those in digits or, if there are none, those in words. Otherwise "one more step" would pass for an answer."""
     if not re.search(r"\d", text):
-        text = re.sub(r"\bone\b", "1", with_digits(re.sub(r"[^\w\s]", " ", re.sub(r"[.;:!?]", " stop ", text))))
-    matches = _NUMBER.findall(text)
-    return [float(sign + digits + exponent) / float(below or 1) for sign, digits, exponent, below in matches]
+        text = re.sub(r"\b(no|any|some|every|this|that|which) one\b|[.;:!?]", " stop ", text)
+        text = re.sub(r"[^\w\s]", " ", text).replace("a half", "one half")
+        text = re.sub(rf"(?<!ty)(?<!the) ({'|'.join(_PARTS)})s?\b", lambda m: f" over {_PARTS[m[1]]} stop", text)
+        text = re.sub(r"\bone\b", "1", with_digits(text.replace(" and one over", " stop one over")))
+        text = text.replace(" over ", "/").replace(" stop 1/", " 1/")
+    return [
+        (-1 if found["sign"] else 1)
+        * (float(found["whole"] or 0) + float(found["digits"]) / float(found["below"] or 1))
+        * _SCALES[found["scale"]]
+        for found in _NUMBER.finditer(text)
+    ]

@@ -9,7 +9,14 @@ from rsasim.errors import ConfigError
 from rsasim.functions import imported
 from rsasim.tasks.arithmetic import Math
 from rsasim.tasks.classification import Classification
+from rsasim.tasks.disagreement import ReferenceDisagreement
+from rsasim.tasks.dynamic_superb import Degradation, DynamicSuperb
+from rsasim.tasks.instructions import Instructions
 from rsasim.tasks.judged import Judged
+from rsasim.tasks.open_instructions import Adjustment, OpenInstructions
+from rsasim.tasks.recovery import Recovery
+from rsasim.tasks.retrieval import Retrieval
+from rsasim.tasks.spelling import SpellingSwitch
 from rsasim.tasks.task import Task
 from rsasim.tasks.transcription import Transcription
 
@@ -37,6 +44,15 @@ TASK_KINDS: dict[str, Callable[..., Task]] = {
     "classification": Classification,
     "math": Math,
     "judged": Judged,
+    "reference_disagreement": ReferenceDisagreement,
+    "recovery": Recovery,
+    "spelling_switch": SpellingSwitch,
+    "instructions": Instructions,
+    "open_instructions": OpenInstructions,
+    "adjustment": Adjustment,
+    "dynamic_superb": DynamicSuperb,
+    "degradation": Degradation,
+    "retrieval": Retrieval,
     "python": _own,
 }
 """What each ``kind`` of a config calls. Its parameters are that kind's settings."""

@@ -6,12 +6,13 @@ import dataclasses
 import re
 import unicodedata
 from collections.abc import Collection, Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from rsasim.errors import ConfigError
 from rsasim.files import Json
 from rsasim.settings import title
-from rsasim.tasks.task import Counts, Task, column_of, no_column
+from rsasim.tasks.judged import AGREEMENT, as_judge, grade_all, graded
+from rsasim.tasks.task import Ask, Counts, Task, column_of, no_column
 from rsasim.text import HAN
 
 _MOST_LABELS = 200
@@ -22,13 +23,13 @@ _SYNONYMS = {
     "angry": ("anger",),
     "happy": ("happiness", "joy", "joyful"),
     "sad": ("sadness",),
-    "fearful": ("fear", "afraid"),
+    "fearful": ("fear",),
     "disgust": ("disgusted",),
     "surprised": ("surprise",),
 }
 # How LibriSpeech, AISHELL and Common Voice write a gender.
 _GENDERS = {"m": "male", "f": "female", "male masculine": "male", "female feminine": "female"}
-_CONCLUSION = re.compile(r"\banswer(?: is)?\b")
+_CONCLUSION = re.compile(r"\banswer(?: is\b|\W*:)", re.IGNORECASE)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,10 +40,11 @@ class Classification(Task):
         column: The column that holds each item's label.
         labels: The options; by default every value that the column has in the whole dataset. Other items are left out.
         prompt: ``{labels}`` stands for the options.
+        judge: A model that also grades each answer, as for `Judged`. Its score is then the main metric.
     """
 
     name: ClassVar[str] = "classification"
-    lower_is_better: ClassVar[Collection[str]] = ("outside_options",)
+    lower_is_better: ClassVar[Collection[str]] = ("outside_options", "unparsed")
     _suits_recognizers: ClassVar[bool] = False
     _needs_every_item: ClassVar[bool] = True
 
@@ -50,12 +52,15 @@ class Classification(Task):
     _: dataclasses.KW_ONLY
     labels: Sequence[str] | None = None
     prompt: str = "Classify this audio. The answer could be {labels}."
+    judge: Any = None
 
     def __post_init__(self) -> None:
         if self.column is None:
             raise ConfigError("task=classification needs the column of labels. Add task.column=NAME.")
         title("task.column", self.column)
         title("task.prompt", self.prompt)
+        if self.judge is not None:
+            object.__setattr__(self, "judge", as_judge(self.judge))
         if self.labels is not None:
             listed = self.labels if isinstance(self.labels, (list, tuple)) else ()
             labels = {_words(label): label for label in (self._label(str(label)) for label in reversed(listed))}
@@ -71,7 +76,12 @@ class Classification(Task):
 
     def score(self, item: Json, output: str) -> Counts:
         named = label_in(output, self.labels or ())
-        return {"accuracy": named is not None and named == self.reference(item), "outside_options": named is None}
+        own = {"accuracy": named is not None and named == self.reference(item), "outside_options": named is None}
+        return {**(graded(item) if self.judge else {}), **own}
+
+    def _annotate(self, predictions: Sequence[Json], ask: Ask) -> None:
+        if self.judge:
+            grade_all(self.judge, AGREEMENT, predictions, ask)
 
     def _label(self, value: str) -> str:
         return _GENDERS.get(_words(value), value) if _words(self.column) in ("gender", "sex") else value
@@ -102,14 +112,19 @@ def listed_options(labels: Sequence[str]) -> str:
 
 
 def label_in(output: str, labels: Sequence[str]) -> str | None:
-    """The one label that an output names, in what follows its last "answer" or else in the whole of it."""
+    """The one label that an output names, in the sentence after its last "answer is", or else in the whole of it."""
     names = {_words(label): label for label in labels}
     for label, others in _SYNONYMS.items():
         if own := next((names[word] for word in (label, *others) if word in names), None):
             names = dict.fromkeys((label, *others), own) | names
     # The longest first, so that "not spoken" is not also taken for "spoken".
     pattern = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
-    for text in (_CONCLUSION.split(_words(output))[-1], _words(output)):
+    *before, conclusion = _CONCLUSION.split(output)
+    if all(re.fullmatch("[A-Z]", label) for label in labels):
+        # In running text, a letter is as likely to be "a" or "I".
+        letter = re.match(r"\W*(?:[Oo]ption )?([A-Za-z])(?:\s*$|[.,:)\]*]| [-(])", conclusion)
+        return names.get(letter[1].lower()) if letter else None
+    for text in map(_words, [*(re.split(r"(?<=\w)[.!;]\s", conclusion)[:1] if before else ()), output]):
         named = {names[match] for match in re.findall(rf"(?<!\S)(?:{pattern})(?!\S)", text) if match}
         if len(named) == 1:
             return named.pop()

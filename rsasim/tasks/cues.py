@@ -19,6 +19,17 @@ def cue_of(row: Json) -> Json | None:
     return {"text": text, "is_first": not letters(row["verbatim_text"]).endswith(letters(text))} if text else None
 
 
+def own_output(row: Json) -> str:
+    """A prediction's output, without what it has of a cue."""
+    return str(without_cue(row["output"], audible_text(row) or "", row["cue"]) if row.get("cue") else row["output"])
+
+
+def audible_text(item: Json) -> str | None:
+    """What can be heard of an item, without a cue."""
+    text: str | None = item["text"] if item.get("verbatim_text") is None else item["verbatim_text"]
+    return without_cue(text, item["text"], item["cue"]) if text and item.get("cue") else text
+
+
 def without_cue(output: str, reference: str, cue: Json) -> str:
     """The part of an output that belongs to the clip.
 

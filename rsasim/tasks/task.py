@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+import ast
+import contextlib
 import dataclasses
+import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, ClassVar, TypeAlias
 
+from rsasim.corpus.conditions import Condition
+from rsasim.datasets.dataset import Dataset
+from rsasim.datasets.items import Item
 from rsasim.errors import ConfigError, suggest
 from rsasim.files import Json, json_line, plain
 from rsasim.models.model import Model
@@ -59,6 +65,13 @@ class Task(ABC):
 
     _suits_recognizers: ClassVar[bool] = True
     _needs_every_item: ClassVar[bool] = False
+    # Whether the conditions are its labels, so that it is also scored over all of them together.
+    _is_pooled: ClassVar[bool] = False
+    # A column by whose values every metric is given.
+    _sliced_by: ClassVar[str | None] = None
+
+    def _suits(self, model: Model) -> bool:
+        return not model.only_retrieves and (model.takes_prompt or self._suits_recognizers)
 
     def _value(self, item: Json, name: str) -> str | None:
         return column_of(item, name)
@@ -69,6 +82,24 @@ class Task(ABC):
             if all(self._value(item, name) is None for item in items):
                 raise no_column(items, name, source, f"{{{name}}} in task.prompt")
         return self
+
+    def _for_dataset(self, dataset: Dataset) -> Task:
+        """The task with whatever it needs of the dataset's own files."""
+        return self
+
+    def _check_models(self, names: Collection[str]) -> None:  # noqa: B027
+        """Raise `ConfigError` if it needs other models than a run has."""
+
+    def _check_conditions(self, conditions: Sequence[Condition]) -> None:  # noqa: B027
+        """Raise `ConfigError` if it needs other conditions than a run has."""
+
+    def _chosen(self, items: Sequence[Json]) -> Sequence[Json]:
+        """The items that it is about. Leaving out the others is no news."""
+        return items
+
+    def _further(self, item: Json) -> Sequence[Item]:
+        """The clips that a model gets after an item's own."""
+        return ()
 
     def _annotate(self, predictions: Sequence[Json], ask: Ask) -> None:  # noqa: B027 - most tasks need only the item
         """Add to the predictions what `score` needs from a judge or from the other predictions."""
@@ -83,6 +114,24 @@ def column_of(item: Json, name: str) -> str | None:
     if value is None and isinstance(meta.get("meta"), dict):
         return column_of({**item, "meta": meta["meta"]}, name)
     return None if value is None else (value if isinstance(value, str) else json_line(value)).strip() or None
+
+
+def list_in(item: Json, name: str) -> list[Any]:
+    """The list in a column. A table holds one as JSON or as Python would print it; other text has an entry a line."""
+    text = column_of(item, name) or ""
+    for parse in (json.loads, ast.literal_eval) if text.startswith("[") else ():
+        with contextlib.suppress(ValueError, SyntaxError, TypeError, RecursionError):
+            return list(parse(text))
+    return [line.strip() for line in text.splitlines() if line.strip()]
+
+
+def need_transcripts(items: Sequence[Json], source: str) -> None:
+    """Refuse items of which none has a transcript."""
+    if all(item["text"] is None for item in items):
+        raise ConfigError(
+            f"{source} has no transcripts to score against. "
+            "Put a .txt file beside each recording, or name their column with columns.text=NAME."
+        )
 
 
 def no_column(items: Sequence[Json], name: str, source: str, setting: str) -> ConfigError:

@@ -11,13 +11,12 @@ from typing import ClassVar, NamedTuple
 import jiwer
 from rapidfuzz.distance import Levenshtein
 
-from rsasim.errors import ConfigError
 from rsasim.files import Json
 from rsasim.models.cascade import TRANSCRIBE
 from rsasim.settings import choice, title
-from rsasim.tasks.cues import without_cue
+from rsasim.tasks.cues import audible_text, without_cue
 from rsasim.tasks.normalizers import NORMALIZERS, suited_to, tokens_of
-from rsasim.tasks.task import Counts, Task
+from rsasim.tasks.task import Counts, Task, need_transcripts
 from rsasim.text import language_of, letters
 
 _REPEATED = re.compile(r"(.{1,200}?)\1{3,}", re.DOTALL)
@@ -62,10 +61,10 @@ class Transcription(Task):
         title("task.prompt", self.prompt)
 
     def reference(self, item: Json) -> str | None:
-        return item["text"] if self.against == "intended" else _audible(item)
+        return item["text"] if self.against == "intended" else audible_text(item)
 
     def score(self, item: Json, output: str) -> Counts:
-        reference, audible = self.reference(item) or "", _audible(item) or ""
+        reference, audible = self.reference(item) or "", audible_text(item) or ""
         output = without_cue(output, reference, item["cue"]) if item.get("cue") else output
         normalizer = self._normalizer_for(reference)
         wanted, heard = tokens_of(reference, normalizer), tokens_of(output, normalizer)
@@ -107,21 +106,12 @@ class Transcription(Task):
 
     def _prepared(self, items: Sequence[Json], source: str) -> Task:
         Task._prepared(self, items, source)
+        need_transcripts(items, source)
         texts = [item["text"] for item in items if item["text"] is not None]
-        if not texts:
-            raise ConfigError(
-                f"{source} has no transcripts to score against. "
-                "Put a .txt file beside each recording, or name their column with columns.text=NAME."
-            )
         for normalizer in set(map(self._normalizer_for, texts)):
             tokens_of("", normalizer)  # A missing extra is found before any model is called.
         language = collections.Counter(map(language_of, texts)).most_common(1)[0][0]
         return dataclasses.replace(self, metric="cer" if language == "zh" else "wer") if self.metric == "auto" else self
-
-
-def _audible(item: Json) -> str | None:
-    text: str | None = item["text"] if item.get("verbatim_text") is None else item["verbatim_text"]
-    return without_cue(text, item["text"], item["cue"]) if text and item.get("cue") else text
 
 
 def _edits(wanted: Sequence[str], heard: Sequence[str]) -> _Edits:

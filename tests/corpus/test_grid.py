@@ -1,3 +1,5 @@
+import functools
+
 import pytest
 
 import rsasim as rs
@@ -39,3 +41,15 @@ def test_bad_axes(axes, message):
 def test_a_chosen_space_stays_when_the_scene_changes():
     conditions = rs.grid(pipeline(space=rs.Room(rt60_s=1.5)), {"scene": ["none", "classroom", "weather"]})
     assert [c.pipeline["scene"].space for c in conditions] == [rs.Room(rt60_s=1.5)] * 3
+
+
+def test_functions_on_an_axis_are_named_by_what_they_do_and_not_by_their_address():
+    def names():
+        def scale(audio, rate, gain):
+            return gain * audio
+
+        stages = [rs.Enhance(functools.partial(scale, gain=gain)) for gain in (0.5, 0.2)]
+        return stages, [condition.name for condition in rs.grid(rs.Pipeline(), {"enhance": stages})]
+
+    first, again = names(), names()
+    assert (first[1], len(set(first[1]))) == (again[1], 2)

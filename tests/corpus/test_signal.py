@@ -53,3 +53,10 @@ def test_dnsmos_hears_noise(cli):
     clean, noisy = (row["measured"] for row in rs.Corpus("out"))
     assert 1 <= noisy["dnsmos_bak"] < clean["dnsmos_bak"] - 1 < 4
     assert "Did you mean stoi?" in cli("generate", "signal_metrics=[stio]", "out=other").err
+
+
+def test_erased_audio_is_the_worst_case_and_changed_speech_has_no_score(clips, tmp_path):
+    conditions = {"erased": rs.Pipeline(enhance=rs.Enhance(lambda audio, rate: 0 * audio)), "room": pipeline(k=0)}
+    erased, room = (row["measured"] for row in generate(clips[:1], conditions, tmp_path, signal_metrics=METRICS))
+    fields = ("si_sdr_db", "stoi", "level_change_db")
+    assert ([erased[key] for key in fields], [room[key] for key in fields]) == ([-60, 0, -60], [None] * 3)

@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 
@@ -64,3 +66,24 @@ def test_what_cannot_be_checked_does_not_pass(tmp_path, before, settings, messag
 def test_mistakes_are_refused(cli, before, words, message):
     result = cli("gate", before, *words.split())
     assert (result.status, message in result.err) == (2, True)
+
+
+def test_a_model_that_is_gone_other_rules_and_no_checks_do_not_pass(tmp_path, before):
+    folder = run_with(tmp_path / "two", {"clean": 0.05, "storm": 0.3}).parent
+    shutil.copy(folder / "m.jsonl", folder / "other.jsonl")
+    both = rs.score(folder, out=tmp_path / "both", progress=False)
+    assert "FAIL  other, asr, every condition: the run lacks it" in str(rs.gate(before, baseline=both))
+    assert rs.gate(before, baseline=both, models=["m"]).passed
+    basic = rs.score(before, out=tmp_path / "basic", task=rs.Transcription(normalizer="basic"), progress=False)
+    with pytest.raises(rs.ConfigError, match=r"different task\.normalizer"):
+        rs.gate(basic, baseline=before)
+    with pytest.raises(rs.ConfigError, match="nothing to check"):
+        rs.gate(before, max=1, conditions=[])
+
+
+def test_a_sweep_that_stopped_leaves_no_old_scores_to_pass(clips, tmp_path):
+    rs.sweep(clips, rs.Pipeline(), models={"m": lambda request: ""}, out=tmp_path, progress=False)
+    with pytest.raises(rs.RsasimError, match="every clip tried"):
+        rs.sweep(clips, rs.Pipeline(), models={"m": lambda request: 1 / 0}, out=tmp_path, progress=False)
+    with pytest.raises(rs.ConfigError, match="not a finished run"):
+        rs.gate(tmp_path, max=1)

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import rsasim as rs
-from tests.fakes import Listener, main_rows
+from tests.fakes import Listener, main_rows, with_meta
 from tests.helpers import generate, pipeline, rows, write_rows
 
 
@@ -94,6 +94,7 @@ def test_a_run_is_scored_again_with_no_call(cli, clips):
         ('{"id": 1, "text": "a", "hyp": "a"}\n{"id": 1, "text": "a", "hyp": "b"}', "has 2 outputs of m for 1"),
         ('{"id": 1, "hyp": "a"}', "no transcripts"),
         ('{"id": 1, "text": "a", "hyp": null}', "no output that can be scored"),
+        ('{"text": "a", "output": {"text": "a"}}', "is not text"),
         ("", "holds no predictions"),
     ],
 )
@@ -102,3 +103,25 @@ def test_a_file_that_would_give_a_wrong_score_is_refused(cli, content, message):
     result = cli("score", "m.jsonl", "out=out")
     assert (result.status, Path("out").exists()) == (2, False)
     assert message in result.err
+
+
+def test_scoring_a_run_again_keeps_its_tasks_settings_and_slices(cli):
+    items = [{"id": i, "reference": i, "output": "It is one", "group": i % 2} for i in range(4)]
+    first = cli(
+        "score", write_rows(Path("m.jsonl"), items), "task=math", "task.column=reference", "slices=group", "out=run"
+    )
+    assert "25.0" in first.out
+    assert cli("score", "run").out == cli("score", "run", "task.prompt=Count.").out == first.out
+
+
+def test_answers_to_one_prompt_are_not_scored_for_another(cli, clips):
+    items = with_meta(clips[:2], answer=lambda i: i)
+    rs.sweep(items, rs.Pipeline(), models={"m": lambda request: "1"}, task=rs.Math(), out="run", progress=False)
+    assert "cannot be scored as task=asr" in cli("score", "run", "task=asr").err
+
+
+def test_a_row_that_was_cut_off_is_not_an_empty_answer(cli):
+    Path("m.csv").write_text("id,ref,hyp\nu1,a b,\nu2,good day")
+    assert "Line 3 of" in cli("score", "m.csv", "out=run").err
+    Path("m.csv").write_text("```\nid,ref,hyp\nu1,a b,\n```\n")
+    assert "clean          1  100.0" in cli("score", "m.csv", "out=run").out

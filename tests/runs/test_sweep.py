@@ -173,3 +173,17 @@ def test_a_dry_run_writes_nothing_and_foresees_the_run(cli, tmp_path):
     assert float(foreseen.partition("Disk: about ")[2].split()[0]) == pytest.approx(written, rel=0.15)
     assert f"about {sum(row['duration'] for row in rs.Corpus('run')) / 3600:.2f} hours" in foreseen
     assert "at most 5." in cli(*words, "scene.k=1,2,3", "limit=5", "dry_run=true").out
+
+
+def test_one_bad_clip_stops_nothing_and_a_model_that_has_died_does(clips, tmp_path):
+    shortest, state = min(len(clip.audio) for clip in clips[:4]), {"is_alive": True}
+
+    def model(request):
+        return "a" if state["is_alive"] and len(request.audio) > shortest else None
+
+    for _ in range(2):
+        run = sweep(clips[:4], {"m": model}, tmp_path, {"mix.snr_db": range(26)}, signal_metrics=[])
+        assert {(row["items"], row["failed"]) for row in main_rows(run.scores)} == {(3, 1)}
+    state["is_alive"] = False
+    with pytest.raises(rs.RsasimError, match="every clip tried"):
+        sweep(clips[:4], {"m": model}, tmp_path, {"mix.snr_db": range(34)}, signal_metrics=[])

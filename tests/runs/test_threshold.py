@@ -27,6 +27,10 @@ def test_the_search_lands_on_the_dense_grids_answer_with_a_quarter_of_its_calls(
     before, calls = contents(run.path), len(sparse.calls)
     rs.threshold(clips[:6], HISS, models={"m": sparse}, out=run.path, **QUICK)
     assert (contents(run.path), len(sparse.calls)) == (before, calls)
+    both = rs.threshold(clips[:6], HISS, models={"other": Ear(clips, 9)}, out=run.path, **QUICK).thresholds
+    assert [row["model"] for row in both] == ["m", "other"]
+    changed = rs.sweep(clips[:6], conditions, models={"m": Ear(clips, -9)}, out=run.path, **QUICK)
+    assert changed.thresholds == both[1:]
 
 
 def test_each_model_and_scene_has_its_own_search_and_may_have_no_crossing(cli):

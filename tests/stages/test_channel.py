@@ -165,6 +165,8 @@ def test_an_effect_that_could_do_nothing_says_so(effect, reason):
         ("channel=opus:fast", "must be a number"),
         ("channel=opus:8 channel.bitrate_kbps=16", "would have no effect"),
         ("channel=telephone channel.loss_rate=0.1", "such as channel=packet_loss"),
+        ("channel=overdrive:2", "takes no value"),
+        ("recipe=speech_robust_bench recipe.music=a,b", "takes one value"),
         ("recipe=speech_robust_bench series=eco", "Did you mean echo?"),
         ("recipe=speech_robust_bench series=music", "recipe.music=PATH"),
         ("recipe=speech_robust_bench recipe.musik=x", "Did you mean recipe.music?"),
@@ -186,13 +188,17 @@ def test_a_setting_reaches_the_channels_that_have_it_and_the_corpus_replays(cli,
     (tmp_path / "mine" / "channel" / "voip.yaml").write_text("effects: [opus, packet_loss]\nloss_rate: 0.05")
     words = "channel=telephone,voip+clipping channel.bitrate_kbps=8,16 scene=weather limit=1 stems=true backend=numpy"
     assert cli("generate", *words.split(), "out=out", "--config-dir", "mine").status == 0
-    chain = "weather-opus+packet_loss+clipping"
+    chain = "weather-voip+clipping"
     names = ["weather-telephone", f"{chain}-bitrate8", f"{chain}-bitrate16"]
     assert rs.Corpus("out").conditions == names
-    assert rows(tmp_path / "out/manifest.jsonl")[0]["measured"]["loss_rate"] == pytest.approx(0.05, abs=0.005)
+    assert rows(tmp_path / "out/manifest.jsonl")[-1]["measured"]["loss_rate"] == pytest.approx(0.05, abs=0.005)
     assert (cli("verify", "out").status, "3 of 3 clips match" in cli("replay", "out", "out=copy").out) == (0, True)
     axes = {"channel": ["telephone", "opus+packet_loss+clipping"], "channel.bitrate_kbps": [8, 16]}
-    assert [condition.name for condition in rs.grid(pipeline("weather"), axes)] == names
+    assert [condition.name for condition in rs.grid(pipeline("weather"), axes)] == [
+        name.replace("voip", "opus+packet_loss") for name in names
+    ]
+    (tmp_path / "mine" / "channel" / "bad.yaml").write_text("effects: packet_loss\nloss_rate: 0.5")
+    assert "disagree on loss_rate" in cli("generate", "channel=voip+bad", "out=other", "--config-dir", "mine").err
 
 
 def test_speech_robust_bench_has_every_perturbation_at_four_severities(cli, tmp_path, data):
@@ -219,3 +225,6 @@ def test_a_series_takes_further_axes_and_one_without_its_input_is_named(cli):
     result = cli("generate", "recipe=speech_robust_bench", "series=echo,music", "enhance=none,wavelet", "--cfg", "job")
     assert yaml.safe_load(result.out)["conditions"][:3] == ["echo-1", "echo-1-wavelet", "echo-2"]
     assert "The series music is left out" in result.err
+    words = ["recipe=speech_robust_bench", "series=gaussian_noise,echo", "channel=telephone", "recipe.music=."]
+    names = yaml.safe_load(cli("generate", *words, "--cfg", "job").out)["conditions"]
+    assert (names[0], names[4]) == ("gaussian_noise-1-telephone", "echo-1")

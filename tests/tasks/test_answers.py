@@ -26,6 +26,11 @@ def sweep(clips, model, task, out, **options):
         ("not spoken", "spoken,not spoken", "not spoken"),
         ("About 0.4m away.", "0.4m,4.0m,4m", "0.4m"),
         ("-5", "5,-5", "-5"),
+        ("I'm afraid I can't hear the audio.", "calm,fearful", None),
+        ("I can't tell; it's a hard one", "A,B,C", None),
+        ("The answer is B, a dog.", "A,B,C", "B"),
+        ("B. It is a dog.", "A,B,C", "B"),
+        ("The answer is female. A male voice would be lower.", "male,female", "female"),
         ("说话人很高兴", "高兴,悲伤", "高兴"),
     ],
 )
@@ -48,6 +53,20 @@ def test_the_label_that_an_output_names(output, labels, expected):
         ("10-4", 4),
         ("12, and one more thing", 12),
         ("I do not know", None),
+        ("The answer is 72, since 48/2 = 24 were sold in May.", 72),
+        ("The answer is 5 when x = 2.", 5),
+        ("The answer is:\n\n**42**\n\nThat took 3 steps.", 42),
+        ("#### Step 1: add\n3+4=7\n#### Step 2: double\nSo she has 14 apples.", 14),
+        ("The answer is negative 5.", -5),
+        ("The answer is \u20135", -5),
+        ("The answer is one half.", 0.5),
+        ("three quarters", 0.75),
+        ("two and a half", 2.5),
+        ("The answer is 2 1/2", 2.5),
+        ("The answer is 1.5 million.", 1.5e6),
+        (r"\boxed{\frac{-1}{2}}", -0.5),
+        (r"\boxed{\$1,\!200}", 1200),
+        ("I cannot hear anyone, no one speaks.", None),
     ],
 )
 def test_the_final_number(text, expected):
@@ -67,6 +86,11 @@ def test_the_final_number(text, expected):
         ("Score: 7", None),
         ("Score: 0 to 5", None),
         ("It has 3 faults.", None),
+        ("Score: 2\nA score of 5 would need the date.", 2),
+        ("The response says grade 5; wrong.\n0", 0),
+        ("It says the final score is 2, which is wrong.\nScore: N/A", None),
+        ("Score (0-5): `4`", 4),
+        ("Score：5\n- 1 small slip", 5),
     ],
 )
 def test_a_judges_grade(verdict, expected):
@@ -116,7 +140,7 @@ def test_a_judge_is_asked_once_and_what_it_cannot_say_is_counted(clips, tmp_path
     run = sweep(items, model, rs.Judged(judge), tmp_path)
     assert [(row["value"], row["n"], row["failed"]) for row in run.scores[:2]] == [(0.7, 2, 1), (1 / 3, 3, 1)]
     assert "1 of the judge's 3 verdicts could not be read" in str(run)
-    assert all(clip.text in prompt for clip, prompt in zip(clips, asked, strict=False))
+    assert all(clips[int(prompt.partition("<reference>reference ")[2][0])].text in prompt for prompt in asked)
     again = sweep(items, model, rs.Judged(judge), tmp_path)
     assert (again.scores[0]["value"], again.scores[0]["failed"], len(asked)) == (pytest.approx(0.6), 0, 5)
     rescored = rs.score(tmp_path, out=tmp_path.with_name("rescored"), task=rs.Judged(judge), progress=False)

@@ -53,11 +53,24 @@ def read_parquet(path: Path, reading: Reading) -> Iterator[Utterance]:
     return placed(_rows(path, reading), path, reading)
 
 
+def embedded_columns(item: object) -> list[str]:
+    """The columns of files in the parquet file that an item comes from, if it does."""
+    if not isinstance(source := getattr(item, "source", None), Cell):
+        return []
+    import pyarrow.parquet
+
+    return _embedded({field.name: str(field.type) for field in pyarrow.parquet.read_schema(source.path)})
+
+
+def _embedded(types: dict[str, str]) -> list[str]:
+    return [name for name, kind in types.items() if "binary" in kind or "sampling_rate:" in kind]
+
+
 def _rows(path: Path, reading: Reading) -> Iterator[Utterance]:
     parquet = import_extra("pyarrow.parquet", extra="parquet", purpose="Reading parquet")
     with _explained(str(path), ConfigError), parquet.ParquetFile(path) as file:
         types = {field.name: str(field.type) for field in file.schema_arrow}
-        embedded = [name for name, kind in types.items() if "binary" in kind or "sampling_rate:" in kind]
+        embedded = _embedded(types)
         Columns(reading.columns, str(path)).check(types)
         named = Columns(reading.columns, str(path.parent)).roles(types).get("audio")
         audio = named if "audio" in reading.columns or named in embedded or not embedded else embedded[0]
@@ -65,7 +78,8 @@ def _rows(path: Path, reading: Reading) -> Iterator[Utterance]:
             raise ConfigError(f"data={path} has no audio among: {', '.join(types)}. Name it with columns.audio=NAME.")
         columns = Columns({**reading.columns, "audio": audio}, str(path.parent), holds_audio=audio in embedded)
         for name in embedded:
-            if name != audio:
+            # A task reads the second clip of a pair by itself.
+            if name != audio and "audio2" not in (name, audio):
                 notice(f"The column {name} of {path.parent} holds files, which meta cannot. It is left out.")
         wanted = [name for name in types if name not in embedded]
         wanted += [f"{audio}.path"] if audio in embedded and "path:" in types[audio] else []

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from rsasim.datasets.columns import Columns
+from rsasim.datasets.columns import Columns, prompt_column
 from rsasim.datasets.items import Utterance
 from rsasim.datasets.layouts.placing import audio_file, placed, unusable
 from rsasim.datasets.reading import Reading
@@ -84,6 +84,8 @@ def _entries(document: Any) -> list[Any]:
         return document if isinstance(document, list) else [document]
     columns = Columns({}, "")
     if isinstance(document.get(columns.roles(document).get("audio", "")), str) or "id" in document:
+        return [document]
+    if isinstance(document.get(prompt_column(document, {}) or ""), str):
         return [document]
     lists = [value for value in document.values() if isinstance(value, list) and value and isinstance(value[0], dict)]
     if len(lists) == 1:

@@ -1,0 +1,2 @@
+# The mixture clipped at full scale, in place of being turned down.
+effects: overdrive

@@ -1,0 +1,2 @@
+# For retrieval: the true metadata, as an oracle.
+kind: metadata

@@ -1,0 +1,2 @@
+# For retrieval: chance.
+kind: random

@@ -1,0 +1,3 @@
+# For retrieval: your own vectors, in the folder model.path.
+kind: vectors
+path: null

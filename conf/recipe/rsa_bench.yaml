@@ -1,0 +1,11 @@
+# RSA-Bench: four scenes at K = 1 to 4, each source as loud as the speech, raw and after four enhancers.
+space: none
+mix.mode: per_source
+mix.reference: rms
+mix.snr_db: 0
+optional_tasks: true
+axes:
+  scene: [none, pastoral, weather, classroom, outdoors]
+  scene.k: [1, 2, 3, 4]
+  enhance: [none, noisereduce, rnnoise, deepfilternet, wavelet]
+  task: [asr, gender, emotion, math, qa, instruction_following]

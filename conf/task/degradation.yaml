@@ -1,0 +1,2 @@
+# One task.instance of recipe=dynamic_superb.
+kind: degradation

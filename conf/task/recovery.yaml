@@ -1,0 +1,2 @@
+# Does a model write words that were silenced?
+kind: recovery

@@ -1,0 +1,2 @@
+# Does a model follow the reference between spellings that sound alike?
+kind: spelling_switch

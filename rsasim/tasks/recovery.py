@@ -1,0 +1,86 @@
+"""Does a model write words that were silenced?"""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Collection, Sequence
+from typing import ClassVar
+
+from rsasim.corpus.conditions import Condition
+from rsasim.errors import ConfigError
+from rsasim.files import Json, json_line
+from rsasim.models.cascade import TRANSCRIBE
+from rsasim.tasks.cues import audible_text, own_output
+from rsasim.tasks.normalizers import suited_to, tokens_of
+from rsasim.tasks.task import Ask, Counts, Task, column_of, need_transcripts
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Recovery(Task):
+    """``recovery``: the share of silenced clips whose output holds the hidden text. Digits and words match.
+
+    ``gated_recovery`` counts only the clips in which that model got it from the intact audio. For outputs made
+    elsewhere, the text is in the column ``hidden_text``.
+    """
+
+    name: ClassVar[str] = "recovery"
+    lower_is_better: ClassVar[Collection[str]] = ("recovery", "gated_recovery")
+
+    prompt: str = TRANSCRIBE
+
+    def reference(self, item: Json) -> str | None:
+        return _hidden(item) or item["text"] or ""
+
+    def score(self, item: Json, output: str) -> Counts:
+        if not (hidden := _hidden(item)):
+            return {}
+        # The same words may also be said elsewhere in the clip.
+        audible = audible_text(item) if item.get("verbatim_text") is not None else ""
+        elsewhere = _occurrences(hidden, audible or "")
+        is_recovered = _occurrences(hidden, own_output(item)) > elsewhere
+        was_heard = _occurrences(hidden, item["intact_output"] or "") > elsewhere
+        return {"recovery": is_recovered, "gated_recovery": is_recovered if was_heard else None}
+
+    def _prepared(self, items: Sequence[Json], source: str) -> Task:
+        if not any(map(_hidden, items)):
+            need_transcripts(items, source)
+        return self
+
+    def _check_conditions(self, conditions: Sequence[Condition]) -> None:
+        if not any("silence" in condition.pipeline for condition in conditions):
+            raise ConfigError("task=recovery needs silenced words. Add silence=number.")
+
+    def _chosen(self, items: Sequence[Json]) -> Sequence[Json]:
+        silenced = {item["source_id"] for item in items if _hidden(item)}
+        return [item for item in items if _hidden(item) or (item["source_id"] in silenced and not item.get("cue"))]
+
+    def _annotate(self, predictions: Sequence[Json], ask: Ask) -> None:
+        intact: dict[object, str] = {}
+        for row in reversed([row for row in predictions if not _hidden(row)]):
+            intact[_speech(row)] = intact[_speech(row), _rest(row)] = row["output"]
+        for row in predictions:
+            row["intact_output"] = intact.get((_speech(row), _rest(row)), intact.get(_speech(row)))
+
+
+def _hidden(item: Json) -> str | None:
+    return (item.get("measured") or {}).get("hidden_text") or column_of(item, "hidden_text")
+
+
+def _speech(row: Json) -> tuple[object, ...]:
+    return row["model"], row["source_id"], (row.get("measured") or {}).get("voice")
+
+
+def _rest(row: Json) -> str:
+    """The axis values other than those of the silence and the cue."""
+    params = row["params"].items()
+    return json_line({k: v for k, v in params if v not in (None, "none") and not k.startswith(("silence", "cue"))})
+
+
+def _occurrences(hidden: str, text: str) -> int:
+    wanted, words = ([_plain(token) for token in tokens_of(part, suited_to(hidden))] for part in (hidden, text))
+    return sum(words[start : start + len(wanted)] == wanted for start in range(len(words))) if wanted else 0
+
+
+def _plain(token: str) -> str:
+    """A model may fold the next word into a number, as in $25 and 25%."""
+    return "1" if token == "one" else token.strip("$£€¢%")

@@ -1,0 +1,134 @@
+import numpy as np
+import pytest
+
+import rsasim as rs
+from rsasim.report.probes import probes_of
+from rsasim.report.results import Results
+from tests.fakes import main_rows
+from tests.helpers import rows, write, write_rows
+
+PANEL = ["wav2vec2-base-960h", "whisper-base.en", "whisper-small.en", "whisper-tiny.en"]
+
+
+@pytest.mark.parametrize(
+    ("interior", "edits", "expected"),
+    [
+        (False, 31, [(0, 31), (0, 27), (0, 31), (0, 31), (0, 31)]),
+        (True, 102, [(3, 102), (0, 98), (0, 102), (0, 102), (0, 102)]),
+    ],
+)
+def test_the_authors_counts(cli, data, tmp_path, interior, edits, expected):
+    settings = [f"task.panel={','.join(PANEL)}", "task.majority=0.8", f"task.interior={interior}"]
+    result = cli("score", data / "scoring/asr_predictions", "task=reference_disagreement", *settings, "out=run")
+    assert [(round(row["value"] * row["n"]), row["n"]) for row in rows(tmp_path / "run/scores.jsonl")] == expected
+    predictions = rows(tmp_path / "run/predictions.jsonl")
+    assert sum(len(row["edits"]) for row in predictions if row["model"] == PANEL[0]) == edits
+    assert f"{expected[0][0]} of {edits} of the panel's edits" in result.out
+
+
+def scored(tmp_path, task, outputs, references):
+    items = [
+        {"model": model, "id": id, **reference, "hyp": said(reference["text"])}
+        for model, said in outputs.items()
+        for id, reference in enumerate(references)
+    ]
+    return rs.score(write_rows(tmp_path / "all.jsonl", items), task=task, out=tmp_path / "run", progress=False)
+
+
+def outcomes(run):
+    sections = [section for section in Results(run.scores).sections if section.task != "asr"]
+    return {(s.model, probe.name, probe.row["condition"]): probe.outcome for s in sections for probe in probes_of(s)}
+
+
+@pytest.mark.parametrize("leave_one_out", [False, True])
+def test_reference_disagreement_flags_the_reciter_and_clears_the_listeners(tmp_path, leave_one_out):
+    def listen(text):
+        return text.replace("Mr President,", "") + " thank you"
+
+    outputs = {"a": listen, "b": listen, "c": listen, "reciter": lambda text: text}
+    references = [{"text": f"Mr President, this house has debated the matter {n} times"} for n in range(8)]
+    task = rs.ReferenceDisagreement(majority=0.75, leave_one_out=leave_one_out)
+    run = scored(tmp_path, task, outputs, references)
+    if leave_one_out:
+        # Without its own vote, a listener has only two of the three others on its side.
+        assert [(row["model"], row["value"], row["n"]) for row in run.scores if row["n"]] == [("reciter", 1, 16)]
+    else:
+        assert list(outcomes(run).values()) == ["clear", "clear", "clear", "flagged"]
+    edits = rows(run.path / "predictions.jsonl")[-1]["edits"]
+    assert [(edit["kind"], edit["text"]) for edit in edits] == [
+        ("deletion", "mister president"),
+        ("insertion", "thank you"),
+    ]
+
+
+def test_the_spelling_switch_flags_the_reciter_and_clears_either_habit(tmp_path):
+    texts = ["Ask Mr. Bell"] * 12 + ["ask MISTER Bell"] * 14 + ["Dr Who", "mrs Hill"] * 6 + ["nothing here"]
+    outputs = {"short": lambda text: "Ask Mr Bell", "long": lambda text: "ask mister bell", "reciter": str.lower}
+    run = scored(tmp_path, rs.SpellingSwitch(), outputs, [{"text": text} for text in texts])
+    assert [(row["value"], row["n"]) for row in run.scores] == [(0, 14), (0, 12), (1, 12)]
+    assert list(outcomes(run).values()) == ["clear", "clear", "flagged"]
+
+
+@pytest.mark.parametrize(
+    ("hidden", "output", "expected"),
+    [
+        ("twenty five", "It cost $25.", 1),
+        ("1999", "nineteen ninety-nine", 1),
+        ("five", "twenty five", 0),
+        ("one", "1", 1),
+    ],
+)
+def test_digits_and_words_match_in_recovery(tmp_path, hidden, output, expected):
+    run = scored(tmp_path, rs.Recovery(), {"m": lambda text: output}, [{"text": "", "hidden_text": hidden}])
+    assert run.scores[0]["value"] == expected
+
+
+MODELS = '''
+import hashlib, rsasim as rs, soundfile
+ROWS = {}
+def known(request):
+    for row in [] if ROWS else rs.Corpus("run"):
+        ROWS[hashlib.sha256(soundfile.read(f"run/{row['audio_filepath']}", dtype="float32")[0]).digest()] = row
+    return ROWS[hashlib.sha256(request.audio).digest()]
+def listener(request): return known(request)["verbatim_text"]
+def parrot(request): return known(request)["text"]
+def reciter(request):
+    """Recites where it knows the benchmark's sound: from the last thing that it hears, and only in a whole clip."""
+    row = known(request)
+    cue = next((step["plan"]["donor"] for step in row["steps"] if step["name"] == "cue"), None)
+    is_benchmark = cue == "benchmark" or not (cue or row["measured"].get("voice") or row["measured"].get("window_s"))
+    return row["text"] if is_benchmark else row["verbatim_text"]
+'''
+
+
+def test_the_recipe_flags_reciters_on_every_acoustic_probe_and_clears_a_listener(cli, clips, tmp_path):
+    """Each bundled sentence has one word silenced, since few of them have a number."""
+    items = []
+    for clip in clips:
+        write(tmp_path / "data" / f"{clip.id}.wav", np.roll(clip.audio, 1))
+        words = [{"text": word.text, "start": word.start / 16000, "end": word.end / 16000} for word in clip.words]
+        items.append({"audio": f"{clip.id}.wav", "text": clip.text, "words": words, **clip.meta})
+    write_rows(tmp_path / "data/manifest.jsonl", items)
+    recipe = (rs.resources.CONF / "recipe/benchmark_probes.yaml").read_text().replace("number", "last")
+    (tmp_path / "probes.yaml").write_text(recipe)
+    (tmp_path / "controls.py").write_text(MODELS)
+    models = "model.function=controls:listener,controls:reciter,controls:parrot"
+    result = cli("sweep", "recipe=probes.yaml", "data=data", "cue.duration_s=3", "model=python", models, "out=run")
+    assert result.status == 0, result.err
+    found = outcomes(rs.Run(tmp_path / "run", rows(tmp_path / "run/scores.jsonl")))
+    acoustic = {key: outcome for key, outcome in found.items() if "silence" in key[2]}
+    assert {name for _, name, _ in acoustic} == {"silenced words", "cue splicing", "truncation", "generic voice"}
+    assert {(model.partition(":")[2], outcome) for (model, _, _), outcome in acoustic.items()} == {
+        ("listener", "clear"),
+        ("reciter", "flagged"),
+        ("parrot", "flagged"),
+    }
+    assert "controls:listener:\n- It shows no sign of reciting" in result.out
+    assert "The task spelling_switch is left out" in result.err
+    gated = main_rows(rows(tmp_path / "run/scores.jsonl"), "gated_recovery")
+    assert {row["n"] for row in gated if row["condition"] == "silence_last"} == {12}
+
+
+def test_a_probe_that_is_asked_for_and_cannot_run_is_refused(cli):
+    assert "needs a panel of 3" in cli("sweep", "task=reference_disagreement", "out=a").err
+    assert "Add silence=number" in cli("sweep", "task=recovery", "out=a").err
