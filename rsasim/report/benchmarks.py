@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 
 from rsasim.corpus.conditions import CLEAN
@@ -14,6 +15,7 @@ from rsasim.report.tables import INTERVAL, Table, value_cells
 from rsasim.tasks.ranking import CUTOFFS
 
 _PAIRS = {"prompt_accuracy": ("instruction_accuracy", "P / I"), "iar": ("ecr", "IAR / ECR")}
+_OF_A_SCENE = re.compile("scene|mix|noise|space")
 _RECALL = "recall@10"
 
 
@@ -37,7 +39,7 @@ def _scenes(sections: Sequence[Section]) -> Table:
         if len({row["params"]["scene"] for row in own}) > 1 and len({row["params"]["scene.k"] for row in own}) > 2:
             plain = {described(row["params"]): row for row in section.main if row not in own}
             for row in own:
-                alone = plain.get(described(row["params"], "scene", "scene.k"), {})
+                alone = plain.get(described(row["params"], *filter(_OF_A_SCENE.match, row["params"])), {})
                 labels = (section.title, heading(section.metric), described(row["params"], "scene.k"))
                 cells = lines.setdefault((*labels, shown(alone.get("value"), section.metric)), {})
                 cells[row["params"]["scene.k"]] = shown(row["value"], section.metric)

@@ -68,6 +68,10 @@ def _hardest(rows: Sequence[Json]) -> Json:
     return max(rows, key=lambda row: row["value"] if row["better"] == "lower" else -row["value"])
 
 
+def _is_worse(row: Json) -> bool:
+    return bool(row["delta"] > 0 if row["better"] == "lower" else row["delta"] < 0)
+
+
 def _overview(section: Section) -> Iterator[str]:
     name, scored = name_of(section.metric), [row for row in section.main if row["value"] is not None]
     for row in (row for row in scored if row["baseline"] is None and (row is scored[0] or row["condition"] == CLEAN)):
@@ -80,8 +84,8 @@ def _overview(section: Section) -> Iterator[str]:
         )
         yield f"{where} the {name} is {_with_interval(value_cells(row), '%')}, over {counted(row['items'], 'clip')}."
     compared = [row for row in scored if row["delta"] is not None and not row["enhancer"]]
-    if compared and not section.is_search and not any(row["delta"] for row in compared):
-        yield "No condition changes it."
+    if compared and not section.is_search and not any(map(_is_worse, compared)):
+        yield "No condition is worse than its baseline."
     elif compared and not section.is_search:
         worst = _hardest(compared)
         start = (
