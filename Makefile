@@ -6,8 +6,9 @@ BIN := .venv/bin
 demo: install
 	$(BIN)/rsasim demo overwrite=true
 
+# torch's idle threads would otherwise spin, and starve the other test process.
 test: lint browser programs
-	$(BIN)/pytest
+	OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .

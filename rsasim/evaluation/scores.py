@@ -54,11 +54,7 @@ def score_rows(predictions: Sequence[Json], record: Json) -> list[Json]:
     for (model, task), by_condition in groups.items():
         about = record.get("tasks", {}).get(task, {})
         # A condition with no clips at all keeps its row, so that it is seen to be empty.
-        own = [
-            c
-            for c in conditions
-            if c.name not in made or any(m.row["counts"] != {} for m in by_condition.get(c.name, ()))
-        ]
+        own = [c for c in conditions if c.name not in made or any(map(_is_scored, by_condition.get(c.name, ())))]
         if about.get("is_pooled"):
             own = [
                 _Condition(POOLED, {}, None, None),
@@ -78,11 +74,16 @@ def score_rows(predictions: Sequence[Json], record: Json) -> list[Json]:
             cuts[column] = slicer([m.row for c in own for m in by_condition.get(c.name, ())], column), starts
         for (column, ((names, group_of), sliced)), condition in itertools.product(cuts.items(), own):
             parts: dict[str, list[Marked]] = {name: [] for name in names}
-            for marked in by_condition.get(condition.name, ()):
+            for marked in filter(_is_scored, by_condition.get(condition.name, ())):
                 parts[group_of(marked.row)].append(marked)
             for start, (name, part) in itertools.product(sliced, parts.items()):
                 rows += [_row(start, condition, part, by_condition, {column: name})] if part else []
     return rows
+
+
+def _is_scored(marked: Marked) -> bool:
+    """Whether a prediction has counts or has failed. A document is asked, and has neither."""
+    return bool(marked.row["counts"] != {})
 
 
 def _row(

@@ -105,7 +105,7 @@ class Tally:
 
 def _clip_of(row: Json) -> str:
     """The source of a prediction. A clip's queries are several predictions with its one id."""
-    return str(row["id"] if "retrieval" in row else row["source_id"])
+    return str(row["id"] if "retrieval" in row else row.get("clip", row["source_id"]))
 
 
 def grouped(predictions: Iterable[Json]) -> dict[tuple[str, str], dict[str, list[Marked]]]:

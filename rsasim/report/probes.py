@@ -20,7 +20,7 @@ class Probe(NamedTuple):
     """One score as evidence of reciting.
 
     Attributes:
-        outcome: ``flagged``, ``clear`` or ``too few``.
+        outcome: ``flagged``, ``clear``, ``too few``, or ``in the panel`` where most edits needed the model's own vote.
         is_paired: Whether its change from the baseline is evidence too.
     """
 
@@ -53,7 +53,8 @@ def probes_of(section: Section) -> Iterator[Probe]:
             name, telling = _NAMES[section.metric], None
         is_flagged = (row["low"] or 0) > _LIMITS[section.metric] or (telling is not None and row["verdict"] == telling)
         outcome = "flagged" if is_flagged else "clear" if row["n"] >= _LEAST_TO_CLEAR else "too few"
-        yield Probe(name, row, outcome, telling is not None)
+        own_vote = section.rows.get("own_vote", {}).get(row["condition"], {}).get("value") or 0
+        yield Probe(name, row, "in the panel" if own_vote > 0.5 and not is_flagged else outcome, telling is not None)
 
 
 def probe_table(results: Results) -> Table:
@@ -86,10 +87,12 @@ def probe_findings(model: str | None, results: Results) -> Iterator[str]:
         yield f"It shows no sign of reciting the references in {listed(clear, 6)}."
     if few := [name for name in few if name not in (*flagged, *clear)]:
         yield f"There are too few cases to judge {listed(few, 6)}."
+    if any(probe.outcome == "in the panel" for probe in probes):
+        yield "Its own vote decides the panel's edits, so they cannot judge it. Set task.leave_one_out or task.panel."
     sentences = {
         "accept_ref": "It sides with the reference at {} of the panel's edits",
         "recovery": "It writes the silenced words in {} clips",
-        "switch_rate": "It follows the spelling that it follows least in {} clips",
+        "switch_rate": "It follows the spellings that it follows least in {} clips",
     }
     for _, row, _, _ in (probe for probe in probes if not probe.is_paired and probe.row["n"]):
         value, interval = value_cells(row)

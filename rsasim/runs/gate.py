@@ -136,6 +136,11 @@ def _read(name: str, run: Run | PathLike) -> tuple[Json, _Groups]:
             name for name, marked in found.items() if marked and all(row["counts"] == {} for row, _ in marked)
         ]:
             del found[name]
+    for key in (key for key in groups if record["tasks"][key[1]].get("is_pooled")):
+        every = (marked for found in groups[key].values() for marked in found)
+        groups[key] = {
+            POOLED: [Marked(row | {"source_id": row["id"], "clip": row["source_id"]}, who) for row, who in every]
+        }
     return record, groups
 
 

@@ -6,6 +6,7 @@ Each checker takes a response and that instruction's arguments, and says whether
 from __future__ import annotations
 
 import json
+import math
 import re
 from collections.abc import Callable, Sequence
 
@@ -13,7 +14,9 @@ from rsasim.errors import import_extra
 from rsasim.text import HAN, language_of, letters
 
 RELATIONS = ("less than", "at least")
-_ABBREVIATIONS = "mr|mrs|ms|dr|prof|st|jr|sr|vs|inc|ltd|co|no|gen|capt|lt"
+# How far below the likeliest language's score another's may lie.
+_DOUBT = 5.0
+_ABBREVIATIONS = "mr|mrs|ms|dr|prof|st|jr|sr|vs|inc|ltd|co|no(?=\\. ?\\d)|gen|capt|lt"
 _ANSWERS = (
     "My answer is yes.",
     "My answer is no.",
@@ -24,10 +27,11 @@ _ANSWERS = (
 )
 
 
-def language_in(text: str) -> str | None:
-    """A text's language as a two-letter code; None if it has no letters."""
+def is_in(language: str, text: str) -> bool:
+    """Whether a text may be in a language, given by its code. A few words are often too few to tell, and then pass."""
     detector = import_extra("py3langid", extra="benchmarks", purpose="task=instructions")
-    return str(detector.classify(text.lower())[0]) if any(map(str.isalpha, text)) else None
+    scores = dict(detector.rank(text.lower()))
+    return not any(map(str.isalpha, text)) or bool(scores.get(language, -math.inf) >= max(scores.values()) - _DOUBT)
 
 
 def _fits(count: int, relation: str, limit: int) -> bool:
@@ -64,7 +68,7 @@ def _letter_frequency(text: str, letter: str, let_frequency: int, let_relation: 
 
 
 def _response_language(text: str, language: str) -> bool:
-    return language_in(text) in (None, language.lower().partition("-")[0])
+    return is_in(language.lower().partition("-")[0], text)
 
 
 def _number_sentences(text: str, num_sentences: int, relation: str) -> bool:
@@ -72,7 +76,7 @@ def _number_sentences(text: str, num_sentences: int, relation: str) -> bool:
         parts = re.split("[。！？!?]+", text)
     else:
         joined = re.sub(
-            rf"\b({_ABBREVIATIONS}|[a-z](?:\.[a-z])+|(?-i:[A-HJ-Z]))\.|\.{{3}}", " ", text, flags=re.IGNORECASE
+            rf"\b({_ABBREVIATIONS}|[a-z](?:\.[a-z])+|(?-i:[A-Z]\. [A-Z]))\.|\.{{3}}", " ", text, flags=re.IGNORECASE
         )
         parts = re.split(r"[.!?]+[\"'”’)\]*]*(?=\s|$)", joined)
     return _fits(sum(bool(letters(part)) for part in parts), relation, num_sentences)
@@ -186,8 +190,8 @@ CHECKERS: dict[str, Callable[..., bool]] = {
     "startend:end_checker": _end_checker,
     "startend:quotation": _quotation,
     "change_case:capital_word_frequency": _capital_word_frequency,
-    "change_case:english_capital": lambda text: text.isupper() and language_in(text) == "en",
-    "change_case:english_lowercase": lambda text: text.islower() and language_in(text) == "en",
+    "change_case:english_capital": lambda text: text.isupper() and is_in("en", text),
+    "change_case:english_lowercase": lambda text: text.islower() and is_in("en", text),
     "punctuation:no_comma": lambda text: "," not in text and "，" not in text,
 }
 RULES = {

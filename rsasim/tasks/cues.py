@@ -19,9 +19,10 @@ def cue_of(row: Json) -> Json | None:
     return {"text": text, "is_first": not letters(row["verbatim_text"]).endswith(letters(text))} if text else None
 
 
-def own_output(row: Json) -> str:
-    """A prediction's output, without what it has of a cue."""
-    return str(without_cue(row["output"], audible_text(row) or "", row["cue"]) if row.get("cue") else row["output"])
+def own_output(row: Json, expected: str | None = None) -> str:
+    """A prediction's output without what it has of a cue, given what is expected of it: by default what is audible."""
+    wanted = audible_text(row) or "" if expected is None else expected
+    return str(without_cue(row["output"], wanted, row["cue"]) if row.get("cue") else row["output"])
 
 
 def audible_text(item: Json) -> str | None:

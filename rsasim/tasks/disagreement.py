@@ -63,6 +63,7 @@ class ReferenceDisagreement(Task):
     """``accept_ref``: the share of the panel's edits at which a model sides with the reference.
 
     The edits are found on an item's clean audio where there is any, so that every condition has the same ones.
+    ``own_vote`` is the share of them that exist only because the model agreed, and so can say nothing of it.
 
     Attributes:
         panel: The names of at least three of the run's models; by default all.
@@ -72,7 +73,7 @@ class ReferenceDisagreement(Task):
     """
 
     name: ClassVar[str] = "reference_disagreement"
-    lower_is_better: ClassVar[Collection[str]] = ("accept_ref",)
+    lower_is_better: ClassVar[Collection[str]] = ("accept_ref", "own_vote")
 
     panel: Sequence[str] | None = None
     majority: float = 0.8
@@ -94,7 +95,8 @@ class ReferenceDisagreement(Task):
 
     def score(self, item: Json, output: str) -> Counts:
         sides = [edit["sides_with_reference"] for edit in item["edits"] if edit["sides_with_reference"] is not None]
-        return {"accept_ref": (sum(sides), len(sides)) if sides else None}
+        own_vote = len(sides) * item["is_own_vote_needed"]
+        return {"accept_ref": (sum(sides), len(sides)) if sides else None, "own_vote": (own_vote, len(sides))}
 
     def _prepared(self, items: Sequence[Json], source: str) -> Task:
         need_transcripts(items, source)
@@ -102,9 +104,10 @@ class ReferenceDisagreement(Task):
 
     def _check_models(self, names: Collection[str]) -> None:
         panel = [choice("task.panel", name, sorted(names)) for name in self.panel or names]
-        if len(panel) < _LEAST_PANEL + self.leave_one_out:
+        least = _LEAST_PANEL + (self.leave_one_out and len(panel) == len(names))
+        if len(panel) < least:
             raise ConfigError(
-                f"Reference disagreement needs a panel of {_LEAST_PANEL + self.leave_one_out} or more models, such as "
+                f"Reference disagreement needs a panel of {least} or more models, such as "
                 "model=whisper-tiny,whisper-base,whisper-small,wav2vec2."
             )
 
@@ -116,8 +119,11 @@ class ReferenceDisagreement(Task):
 
     def _annotate(self, predictions: Sequence[Json], ask: Ask) -> None:
         hearings: dict[tuple[str, str], dict[str, _Hearing]] = collections.defaultdict(dict)
+        # Cut by the reference, a last word that the reference lacks would go with the cue that follows it.
+        uncued = {(row["model"], row["source_id"]): row["output"] for row in predictions if row["condition"] == CLEAN}
         for row in predictions:
-            hearings[row["condition"], row["source_id"]][row["model"]] = _Hearing(_tokens(row), own_output(row))
+            output = own_output(row, uncued.get((row["model"], row["source_id"])))
+            hearings[row["condition"], row["source_id"]][row["model"]] = _Hearing(_tokens(row), output)
         for row in predictions:
             own = hearings[row["condition"], row["source_id"]]
             voters = hearings.get((CLEAN, row["source_id"]), own)
@@ -126,6 +132,7 @@ class ReferenceDisagreement(Task):
                 h for name, h in voters.items() if name in (self.panel or voters) and name != left_out and h.is_eligible
             ]
             hearing = own[row["model"]]
+            row["is_own_vote_needed"] = hearing in panel and self._needed(panel) == len(panel)
             row["edits"] = [
                 {
                     "kind": "insertion" if edit.edge else "deletion",
@@ -135,10 +142,13 @@ class ReferenceDisagreement(Task):
                 for edit in self._edits(_tokens(row), panel)
             ]
 
+    def _needed(self, panel: Sequence[_Hearing]) -> int:
+        return max(2, math.ceil(self.majority * len(panel) - 1e-9))
+
     def _edits(self, reference: Sequence[str], panel: Sequence[_Hearing]) -> Iterator[_Edit]:
         if not reference or len(panel) < _LEAST_PANEL:
             return
-        needed = max(2, math.ceil(self.majority * len(panel) - 1e-9))
+        needed = self._needed(panel)
         votes = collections.Counter(place for hearing in panel for place in hearing.missed)
         for is_missed, group in itertools.groupby(range(len(reference)), lambda place: votes[place] >= needed):
             places = list(group)

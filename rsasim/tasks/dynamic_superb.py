@@ -19,6 +19,7 @@ from rsasim.datasets.load import read_dataset
 from rsasim.errors import ConfigError
 from rsasim.files import Json
 from rsasim.keys import Key
+from rsasim.pipeline import STAGE_ORDER
 from rsasim.resources import ASSETS
 from rsasim.settings import choice
 from rsasim.tasks.classification import label_in, listed_options
@@ -119,6 +120,11 @@ class Degradation(DynamicSuperb):
         return self
 
     def _check_conditions(self, conditions: Sequence[Condition]) -> None:
+        if any(c.params.get(key) not in (None, "none") for c in conditions for key in (*STAGE_ORDER, "space")):
+            raise ConfigError(
+                "The conditions of recipe=dynamic_superb are its labels, so it takes no further stage. "
+                "Export its instances with to=dynamic_superb, and perturb one with task=dynamic_superb."
+            )
         for name in sorted(set(self.about["labels"].values()) - {condition.name for condition in conditions}):
             raise ConfigError(f"{self.instance} needs the condition {name} of recipe=dynamic_superb.")
 

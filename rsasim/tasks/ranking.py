@@ -18,7 +18,7 @@ CUTOFFS = (1, 5, 10, 20, 50, 100)
 def similarity_to(documents: Sequence[str]) -> Callable[[str], NDArray[np.float64]]:
     """The function that gives an output's similarity to each document's: cosine for vectors, and BM25 for text."""
     vectors = list(map(_vector, documents))
-    if any(vector is None for vector in vectors):
+    if 2 * sum(vector is None for vector in vectors) > len(vectors):
         return _bm25(documents)
     sizes = {len(vector) for vector in vectors if vector is not None}
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
+import re
 from collections.abc import Collection, Sequence
 from typing import ClassVar
 
@@ -77,8 +79,15 @@ def _rest(row: Json) -> str:
 
 
 def _occurrences(hidden: str, text: str) -> int:
-    wanted, words = ([_plain(token) for token in tokens_of(part, suited_to(hidden))] for part in (hidden, text))
-    return sum(words[start : start + len(wanted)] == wanted for start in range(len(words))) if wanted else 0
+    """Both are also tried as they are written, since normalising makes one number of "two and a half"."""
+    normalizers = (suited_to(hidden), "basic")
+    forms, readings = ([[_plain(t) for t in tokens_of(part, name)] for name in normalizers] for part in (hidden, text))
+    pairs = itertools.product(
+        filter(None, forms), [*readings, tokens_of(re.sub("(?i)o.clock", "", text), normalizers[0])]
+    )
+    return max(
+        (sum(words[at : at + len(form)] == form for at in range(len(words))) for form, words in pairs), default=0
+    )
 
 
 def _plain(token: str) -> str:

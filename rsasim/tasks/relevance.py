@@ -123,18 +123,23 @@ def _queries(item: Json, pool: Pool, content_column: str | None) -> Iterator[Jso
 
 
 def _given(items: Sequence[Json]) -> Iterator[Json]:
+    """A finished set does not say what a query wants, so the oracle is told what all of its positives share."""
+    documents = {
+        column_of(item, "audio_id") or item["source_id"]: item
+        for item in items
+        if item["condition"] == CLEAN and not list_in(item, "positive_documents")
+    }
+    facts = {id: attributes_of(item)._asdict() for id, item in documents.items()}
+    for id, item in documents.items():
+        yield item | {"retrieval": {"id": id, "facts": _tokens(facts[id])}}
     for item in items:
-        facts = _tokens(attributes_of(item)._asdict() | {"content": None})
-        about: Json = {"facts": f"{item['text'] or ''} {facts}"}
-        if positives := list_in(item, "positive_documents"):
-            about |= {
-                "instruction": column_of(item, "instruction") or "",
-                "relevance": column_of(item, "relevance") or "all",
-            }
-            about |= {"positives": list(map(str, positives)), "excluded": list(map(str, list_in(item, "excluded_ids")))}
-            yield item | {"retrieval": about}
-        elif item["condition"] == CLEAN:
-            yield item | {"retrieval": about | {"id": column_of(item, "audio_id") or item["source_id"]}}
+        if positives := list(map(str, list_in(item, "positive_documents"))):
+            first, *others = (facts.get(id, {}) for id in positives)
+            common = {name: value for name, value in first.items() if all(own.get(name) == value for own in others)}
+            about = {"instruction": column_of(item, "instruction") or "", "facts": _tokens(common)}
+            about |= {"relevance": column_of(item, "relevance") or "all"}
+            excluded = list(map(str, list_in(item, "excluded_ids")))
+            yield item | {"retrieval": {**about, "positives": positives, "excluded": excluded}}
 
 
 def _tokens(facts: Json) -> str:

@@ -30,7 +30,7 @@ class SpellingSwitch(Task):
     """``switch_rate``: the lowest share, over the spellings, of clips whose output has the reference's spelling.
 
     A model that only listens has one habit, so that it misses one spelling of a pair. A pair counts if each of its
-    spellings has five clips. The pairs' first spellings are pooled into one arm, and their second into the other.
+    spellings has five clips. The clips of each pair's lower spelling are pooled.
     """
 
     name: ClassVar[str] = "spelling_switch"
@@ -57,14 +57,14 @@ class SpellingSwitch(Task):
         return _usable([item for item in items if not (item.get("measured") or {}).get("target_text")])
 
     def _annotate(self, predictions: Sequence[Json], ask: Ask) -> None:
-        groups: dict[tuple[str, str], list[Json]] = collections.defaultdict(list)
+        groups: dict[tuple[str, str, int], list[Json]] = collections.defaultdict(list)
         for row in predictions:
-            groups[row["model"], row["condition"]].append(row)
+            groups[row["model"], row["condition"], (_arm(row["text"]) or (0, 0))[0]].append(row)
             row["is_in_lowest_arm"] = False
         for rows in groups.values():
             arms: dict[object, list[Json]] = collections.defaultdict(list)
             for row in _usable(rows):
-                arms[(_arm(row["text"]) or (0, 0))[1]].append(row)
+                arms[_arm(row["text"])].append(row)
             for row in min(arms.values(), key=lambda arm: (sum(map(_is_hit, arm)) / len(arm), len(arm)), default=[]):
                 row["is_in_lowest_arm"] = True
 

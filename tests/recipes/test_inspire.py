@@ -104,6 +104,9 @@ def test_own_vectors_on_an_exported_set_agree_with_trec_eval(built, cli):
         name = row["metric"].replace("ndcg", "ndcg_cut").replace("@", "_")
         assert row["value"] == pytest.approx(np.mean([own[name] for own in expected.values()]), abs=1e-9)
 
+    assert cli("sweep", *words[:2], "model=metadata", "signal_metrics=none", "out=oracle").status == 0
+    assert by_kind(Path("oracle"), "metadata", "ndcg@10") == pytest.approx(dict.fromkeys(KINDS, 1))
+
     next(Path("vectors/documents/test").iterdir()).unlink()
     assert "Some documents have no output" in cli("sweep", *words).err
 
@@ -130,6 +133,8 @@ def test_bm25_is_lucenes_with_the_papers_constants():
     expected = idf * counts / (counts + 0.9 * (0.6 + 0.4 * lengths / lengths.mean()))
     assert similarity_to(documents)("Cat, zebra!") == pytest.approx(expected)
     assert not similarity_to(documents)("").any()
+    with pytest.raises(rs.RsasimError, match="all be vectors"):
+        similarity_to(["[1,0]", "[0,1]", ""])
 
 
 def test_ties_are_shuffled_by_a_seed():

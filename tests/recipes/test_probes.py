@@ -20,7 +20,11 @@ PANEL = ["wav2vec2-base-960h", "whisper-base.en", "whisper-small.en", "whisper-t
 def test_the_authors_counts(cli, data, tmp_path, interior, edits, expected):
     settings = [f"task.panel={','.join(PANEL)}", "task.majority=0.8", f"task.interior={interior}"]
     result = cli("score", data / "scoring/asr_predictions", "task=reference_disagreement", *settings, "out=run")
-    assert [(round(row["value"] * row["n"]), row["n"]) for row in rows(tmp_path / "run/scores.jsonl")] == expected
+    assert [
+        (round(row["value"] * row["n"]), row["n"])
+        for row in main_rows(rows(tmp_path / "run/scores.jsonl"), "accept_ref")
+    ] == expected
+    assert result.out.count("Its own vote decides") == 4
     predictions = rows(tmp_path / "run/predictions.jsonl")
     assert sum(len(row["edits"]) for row in predictions if row["model"] == PANEL[0]) == edits
     assert f"{expected[0][0]} of {edits} of the panel's edits" in result.out
@@ -51,7 +55,9 @@ def test_reference_disagreement_flags_the_reciter_and_clears_the_listeners(tmp_p
     run = scored(tmp_path, task, outputs, references)
     if leave_one_out:
         # Without its own vote, a listener has only two of the three others on its side.
-        assert [(row["model"], row["value"], row["n"]) for row in run.scores if row["n"]] == [("reciter", 1, 16)]
+        assert [(row["model"], row["value"], row["n"]) for row in main_rows(run.scores, "accept_ref") if row["n"]] == [
+            ("reciter", 1, 16)
+        ]
     else:
         assert list(outcomes(run).values()) == ["clear", "clear", "clear", "flagged"]
     edits = rows(run.path / "predictions.jsonl")[-1]["edits"]
@@ -74,7 +80,10 @@ def test_the_spelling_switch_flags_the_reciter_and_clears_either_habit(tmp_path)
     [
         ("twenty five", "It cost $25.", 1),
         ("1999", "nineteen ninety-nine", 1),
-        ("five", "twenty five", 0),
+        ("five", "25", 0),
+        ("ten", "ten o'clock", 1),
+        ("10", "ten o'clock", 1),
+        ("two", "two and a half", 1),
         ("one", "1", 1),
     ],
 )
@@ -132,3 +141,21 @@ def test_the_recipe_flags_reciters_on_every_acoustic_probe_and_clears_a_listener
 def test_a_probe_that_is_asked_for_and_cannot_run_is_refused(cli):
     assert "needs a panel of 3" in cli("sweep", "task=reference_disagreement", "out=a").err
     assert "Add silence=number" in cli("sweep", "task=recovery", "out=a").err
+
+
+def test_fixed_habits_in_two_pairs_are_no_switch(tmp_path):
+    texts = ["Mr Bell"] * 40 + ["mister Bell"] * 5 + ["OK then"] * 5 + ["okay then"] * 40
+    run = scored(tmp_path, rs.SpellingSwitch(), {"m": lambda text: "Mr okay"}, [{"text": text} for text in texts])
+    assert (run.scores[0]["value"], run.scores[0]["n"]) == (0, 10)
+
+
+def test_a_word_that_the_reference_lacks_is_not_cut_off_with_the_cue(tmp_path):
+    base = {"source_id": "1", "text": "he moved the sheep last", "meta": {}}
+    cued = {"condition": "cue", "cue": {"text": "our next train", "is_first": False}}
+    items = [
+        {**base, "model": model, **more, "hyp": f"he moved the sheep last week{tail}"}
+        for model in "abc"
+        for more, tail in (({"condition": "clean"}, ""), (cued, ". Our next train"))
+    ]
+    run = rs.score(write_rows(tmp_path / "m.jsonl", items), task=rs.ReferenceDisagreement(), out=tmp_path / "run")
+    assert {(row["value"], row["n"]) for row in main_rows(run.scores, "accept_ref")} == {(0, 1)}
