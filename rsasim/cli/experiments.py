@@ -11,8 +11,9 @@ from omegaconf import OmegaConf
 
 from rsasim.cli.jobs import prepare, run_job
 from rsasim.cli.multirun import launch, split_into_jobs
+from rsasim.config.blocks import with_recipe
 from rsasim.config.composer import Composer, composing
-from rsasim.config.experiment import Experiment, build_experiment, with_recipe
+from rsasim.config.experiment import Experiment, build_experiment
 from rsasim.config.overrides import parse_overrides
 from rsasim.errors import ConfigError
 

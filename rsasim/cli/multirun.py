@@ -19,7 +19,8 @@ from omegaconf import DictConfig
 
 from rsasim.cli.jobs import prepare, run_job
 from rsasim.config.composer import Composer, quoted
-from rsasim.config.experiment import RUN_KEYS, Experiment, build_experiment
+from rsasim.config.experiment import Experiment, build_experiment
+from rsasim.config.keys import RUN_KEYS
 from rsasim.config.overrides import Block, Setting, literal
 from rsasim.corpus.conditions import check_count, name_part
 from rsasim.corpus.folder import WORK

@@ -35,8 +35,8 @@ def item_of(row: Json) -> Json:
     sounds = [
         source["class"]
         for step in row["steps"]
-        if step["name"] == "scene"
-        for source in step["plan"].get("sources", ())
+        if step["renderer"].startswith("scene/")
+        for source in step["plan"]["sources"]
     ]
     return {key: row[key] for key in (*_CARRIED, "meta", "measured")} | {"cue": cue_of(row), "sounds": sounds}
 

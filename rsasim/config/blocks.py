@@ -1,0 +1,48 @@
+"""A recipe's blocks, with the command line on top."""
+
+from __future__ import annotations
+
+from rsasim.config.composer import Composer
+from rsasim.config.evaluation import is_evaluation_key
+from rsasim.config.keys import (
+    CONDITION_KEYS,
+)
+from rsasim.config.overrides import Block, Setting
+from rsasim.config.recipes import read_recipe
+from rsasim.config.series import check_inputs, chosen_series, in_severities, with_inputs
+from rsasim.corpus.conditions import SERIES_KEYS
+from rsasim.errors import ConfigError
+from rsasim.notices import notice
+from rsasim.stages.build import GROUP_STAGES
+
+
+def with_recipe(overrides: Block, composer: Composer) -> list[Block]:
+    """The blocks of the recipe that the overrides name, if any, each with the overrides on top."""
+    overrides = dict(overrides)
+    recipes = [name for name in overrides.pop("recipe", Setting(())).values if name not in (None, "none")]
+    blocks = [block for name in recipes for block in read_recipe(name, composer.folders)] or [{}]
+    for key in overrides.keys() & SERIES_KEYS[1:]:
+        raise ConfigError(f"{key} is not a setting. To run a part of a recipe, name it with series=NAME.")
+    inputs = {key: overrides.pop(key) for key in list(overrides) if key.startswith("recipe.")}
+    check_inputs(blocks, inputs)
+    blocks = with_inputs(chosen_series(blocks, overrides.pop("series", None)), inputs)
+    return [_overridden(block, overrides) for block in in_severities(blocks)]
+
+
+def _overridden(block: Block, overrides: Block) -> Block:
+    block = {
+        key: setting._replace(is_default=is_evaluation_key(key) and key.partition(".")[0] in overrides)
+        for key, setting in block.items()
+        if (key, "task" in overrides) != ("optional_tasks", True)
+    }
+    if block.pop("closed", Setting((False,))).values[0]:
+        overrides = {key: setting for key, setting in overrides.items() if key not in CONDITION_KEYS or key == "noise"}
+    if "series" in block:
+        # Such a series would no longer be what its name says, and one that gains a stage says so in its names.
+        own = [key for key in overrides if key in block and key in CONDITION_KEYS]
+        for key in own:
+            notice(f"{key} does not reach the series {block['series'].values[0]}, which sets it itself.")
+        stages = (*GROUP_STAGES, "scene", "space")
+        overrides = {k: Setting(s.values, s.is_axis or k in stages) for k, s in overrides.items() if k not in own}
+    # An axis that the command line narrows to one value stays an axis, so that its conditions keep their names.
+    return block | {k: Setting(s.values, s.is_axis or (k in block and block[k].is_axis)) for k, s in overrides.items()}
