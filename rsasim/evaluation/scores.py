@@ -25,7 +25,7 @@ class _Condition(NamedTuple):
     enhancer: str | None
 
 
-def signal_predictions(items: Iterable[Json]) -> Iterator[Json]:
+def _signal_predictions(items: Iterable[Json]) -> Iterator[Json]:
     """The items' signal metrics in the form of predictions, with no model."""
     for item in items:
         values = {name: item["measured"][name] for name in SIGNAL_METRICS if name in item["measured"]}
@@ -41,14 +41,15 @@ def better_of(record: Json, task: str, metric: str) -> str | None:
     return "lower" if metric in (SAME_AS_SILENCE, *record["tasks"][task]["lower_is_better"]) else "higher"
 
 
-def score_rows(predictions: Sequence[Json], record: Json) -> list[Json]:
-    """The rows of ``scores.jsonl``, for the conditions, tasks and slices in a run's record.
+def score_rows(predictions: Sequence[Json], items: Sequence[Json], record: Json) -> list[Json]:
+    """The rows of ``scores.jsonl``, for the predictions and the items' signal metrics, as a run's record asks.
 
     A rate is pooled over a condition's items. Its change from the baseline, and its difference from another model's,
     are taken on the items that both have. A task's main metric comes first, and only it is sliced and compared.
     """
+    made = {row["condition"] for row in (*predictions, *items)}
+    predictions = [*predictions, *_signal_predictions(items)]
     conditions, groups = _conditions(record["conditions"]), grouped(predictions)
-    made = {row["condition"] for row in predictions}
     slicers = {column: slicer(predictions, column) for column in record.get("slices", ())}
     rows = []
     for (model, task), by_condition in groups.items():

@@ -69,19 +69,15 @@ class Tally:
         counts, totals = self._columns(ids)
         if self.is_independent and confidence == CONFIDENCE:
             return wilson(sum(counts), sum(totals))
-        scale = "linear" if self.metric in SIGNAL_METRICS or min(counts, default=0) < 0 else "rate"
-        if (
-            scale == "rate"
-            and self.metric not in _UNBOUNDED
-            and all(c <= t for c, t in zip(counts, totals, strict=True))
-        ):
-            scale = "share"
-        return pooled_rate(counts, totals, self._clusters(ids), scale=scale, confidence=confidence)
+        return pooled_rate(counts, totals, self._clusters(ids), scale=self._scale, confidence=confidence)
 
     def change_from(self, other: Tally, confidence: float = CONFIDENCE) -> Estimate:
         """This rate minus another, on the items that both have."""
         ids = self.shared_with(other)
-        return paired_change(self._columns(ids), other._columns(ids), self._clusters(ids), confidence=confidence)
+        change = paired_change(self._columns(ids), other._columns(ids), self._clusters(ids), confidence=confidence)
+        if change.low is None or change.high is None or {self._scale, other._scale} != {"share"}:
+            return change
+        return change._replace(low=max(change.low, -1.0), high=min(change.high, 1.0))
 
     def verdict(self, other: Tally, change: Estimate, better: str | None) -> str | None:
         """``helps`` or ``hurts`` if a change's whole interval says so, and else ``unclear``."""
@@ -93,6 +89,13 @@ class Tally:
         if change.low <= 0 <= change.high:
             return "unclear"
         return "helps" if (change.value < 0) == (better == "lower") else "hurts"
+
+    @property
+    def _scale(self) -> str:
+        counts = [cell[:2] for cell in self._cells.values()]
+        if self.metric in SIGNAL_METRICS or any(count < 0 for count, _ in counts):
+            return "linear"
+        return "rate" if self.metric in _UNBOUNDED or any(count > total for count, total in counts) else "share"
 
     def _columns(self, ids: list[str]) -> tuple[list[float], list[float]]:
         return [self._cells[id][0] for id in ids], [self._cells[id][1] for id in ids]

@@ -12,7 +12,7 @@ from rsasim.corpus.record import read_record, write_record
 from rsasim.errors import RsasimError
 from rsasim.evaluation.calls import Caller
 from rsasim.evaluation.marking import mark
-from rsasim.evaluation.scores import score_rows, signal_predictions
+from rsasim.evaluation.scores import score_rows
 from rsasim.evaluation.setup import Evaluation
 from rsasim.files import Json, json_digest, json_line, plain, read_own_jsonl, write_lines
 from rsasim.notices import counted, notice
@@ -78,7 +78,7 @@ def conclude(
     write_lines(folder / "predictions.jsonl", map(json_line, predictions))
     record = {**record, **{key: record.get(key, {}) | about for key, about in evaluation.describe().items()}}
     write_record(folder, record := record | {"slices": evaluation.slices})
-    scores = score_rows([*predictions, *signal_predictions(items)], record)
+    scores = score_rows(predictions, items, record)
     write_lines(folder / "scores.jsonl", map(json_line, scores))
     _write_thresholds(folder / "thresholds.jsonl", thresholds, predictions)
     _report_failures(predictions)

@@ -134,6 +134,7 @@ def test_the_recipe_flags_reciters_on_every_acoustic_probe_and_clears_a_listener
     }
     assert "controls:listener:\n- It shows no sign of reciting" in result.out
     assert "The task spelling_switch is left out" in result.err
+    assert all("silence" in row["condition"] for row in main_rows(rows(tmp_path / "run/scores.jsonl"), "recovery"))
     gated = main_rows(rows(tmp_path / "run/scores.jsonl"), "gated_recovery")
     assert {row["n"] for row in gated if row["condition"] == "silence_last"} == {12}
 
@@ -159,3 +160,17 @@ def test_a_word_that_the_reference_lacks_is_not_cut_off_with_the_cue(tmp_path):
     ]
     run = rs.score(write_rows(tmp_path / "m.jsonl", items), task=rs.ReferenceDisagreement(), out=tmp_path / "run")
     assert {(row["value"], row["n"]) for row in main_rows(run.scores, "accept_ref")} == {(0, 1)}
+
+
+def test_whisper_tiny_has_one_habit_of_spelling(tmp_path):
+    texts = [
+        f"Please ask {title} {name}."
+        for name in ("Bell", "Hill", "Stone", "Green", "Wood")
+        for title in ("Mr.", "mister")
+    ]
+    prompts = [rs.Clip.from_text(text, id=str(index)) for index, text in enumerate(texts)]
+    run = rs.sweep(
+        prompts, rs.Pipeline(voice=rs.Voice()), models="whisper-tiny", task=rs.SpellingSwitch(), out=tmp_path
+    )
+    assert (run.scores[0]["value"], run.scores[0]["n"]) == (0, 5)
+    assert sum("Mr" in row["output"] for row in rows(tmp_path / "predictions.jsonl")) >= 8

@@ -125,3 +125,9 @@ def test_a_row_that_was_cut_off_is_not_an_empty_answer(cli):
     assert "Line 3 of" in cli("score", "m.csv", "out=run").err
     Path("m.csv").write_text("```\nid,ref,hyp\nu1,a b,\n```\n")
     assert "clean          1  100.0" in cli("score", "m.csv", "out=run").out
+
+
+def test_a_change_of_accuracy_stays_within_what_is_possible(tmp_path):
+    items = [("clean", 1, "0"), ("clean", 2, "0"), ("noisy", 1, "7"), ("noisy", 2, "0")]
+    run = scored(tmp_path, [{"condition": c, "id": id, "answer": 7, "hyp": o} for c, id, o in items], task=rs.Math())
+    assert [run.scores[1][key] for key in ("delta_low", "delta", "delta_high")] == [-1, 0.5, 1]
