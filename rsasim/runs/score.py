@@ -70,17 +70,20 @@ def scored(
         raise ConfigError("No outputs were given. Add predictions=FILE or predictions=FOLDER.")
     source, folder = existing_path("predictions", path), output_path(out, read_record)
     rows = read_outputs(source, columns)
-    corpus = next(filter(None, map(_corpus_at, (folder, data and existing_path("data", data), source))), None)
+    earlier, held = (read_record(source) if source.is_dir() else None) or {}, read_record(folder) or {}
+    if held.get("kind") == SCORES_ONLY and str(source) not in (str(folder), held["config"]["predictions"]):
+        raise ConfigError(f"out={out} holds the scores of {held['config']['predictions']}. Choose another out.")
+    own = _corpus_at(Path(earlier.get("config", {}).get("corpus") or source))
+    corpus = _corpus_at(folder) or _corpus_at(data and existing_path("data", data)) or own
     items = items_in(corpus) if corpus else []
-    earlier = (read_record(source) if source.is_dir() else None) or {}
     is_marked = bool(earlier.get("tasks")) and all("counts" in row for row in rows)
-    if (corpus or data) and not is_marked:
+    if data or (corpus and not (is_marked and own and own.path.resolve() == corpus.path.resolve())):
         rows = _joined(rows, items or _items_of(data), str(corpus.path if corpus else data))
     for row in (row for row in rows if "words" in row):
         row["cue"] = cue_of(row)
         del row["words"]
     if slices is None:
-        slices = (read_record(folder) or earlier).get("slices", ())
+        slices = (held or earlier).get("slices", ())
     else:
         check_slices(Evaluation({}, {}, slices).slices, rows, (), str(source))
     prepared, predictions = {}, []
@@ -102,7 +105,8 @@ def scored(
         raise ConfigError(f"The input {source} lies inside out={folder}. Choose another out.")
     with claimed(folder):
         if corpus and is_in_place:
-            record, predictions = record_of(corpus), with_earlier(folder, predictions, items, {})
+            record = record_of(corpus) | {key: held.get(key, {}) | earlier.get(key, {}) for key in ("models", "tasks")}
+            predictions = with_earlier(folder, predictions, items, {})
         else:
             write_record(folder, record := _record(predictions, source, corpus, earlier, options))
         return conclude(folder, record, evaluation, Caller(folder, options, also=source), predictions, items)
@@ -183,7 +187,10 @@ def _record(predictions: Sequence[Json], source: Path, corpus: Corpus | None, ea
         "kind": SCORES_ONLY,
         "complete": True,
         "command": options.command,
-        "config": {"predictions": str(source), "corpus": corpus and str(corpus.path)},
+        "config": {
+            "predictions": earlier.get("config", {}).get("predictions", str(source)),
+            "corpus": corpus and str(corpus.path),
+        },
         "backend": None,
         "versions": {"rsasim": importlib.metadata.version("rsasim")},
         "conditions": list(conditions.values()),

@@ -43,9 +43,17 @@ def threshold(
     target: float = 0.5,
     metric: str | None = None,
     task: Tasks = None,
-    **options: Any,
+    seed: int = 0,
+    limit: int | None = None,
+    workers: int | None = None,
+    backend: str = "auto",
+    device: str = "cpu",
+    overwrite: bool = False,
+    progress: bool = True,
 ) -> Run:
     """Search for the level of a setting at which each model's metric crosses a target. See `Run.thresholds`.
+
+    The arguments not listed here are those of `sweep`.
 
     Args:
         key: A numeric setting of the pipeline, as for `grid`.
@@ -53,11 +61,13 @@ def threshold(
         step: The spacing of the levels; 1 for those two, and else a fortieth of the range.
         metric: By default the task's main one, except that ``capped_wer`` stands in for ``wer``, so that one
             repetition loop cannot move the answer.
-        options: ``seed``, ``limit`` and the other options of `generate`.
     """
     goal = Goal(key=key, range=range, step=step, target=target, metric=metric)
     evaluation = Evaluation(as_models(models), as_tasks(task))
-    return Search(clips, grid(pipeline, {key: goal.levels()}), out, Options(**options), evaluation, goal).run()
+    options = Options(
+        seed=seed, limit=limit, workers=workers, backend=backend, device=device, overwrite=overwrite, progress=progress
+    )
+    return Search(clips, grid(pipeline, {key: goal.levels()}), out, options, evaluation, goal).run()
 
 
 class Search:

@@ -131,3 +131,14 @@ def test_a_change_of_accuracy_stays_within_what_is_possible(tmp_path):
     items = [("clean", 1, "0"), ("clean", 2, "0"), ("noisy", 1, "7"), ("noisy", 2, "0")]
     run = scored(tmp_path, [{"condition": c, "id": id, "answer": 7, "hyp": o} for c, id, o in items], task=rs.Math())
     assert [run.scores[1][key] for key in ("delta_low", "delta", "delta_high")] == [-1, 0.5, 1]
+
+
+def test_scores_are_not_replaced_by_others_and_outputs_for_other_audio_do_not_join(cli, clips):
+    for seed in (0, 1):
+        models = {f"m{seed}": lambda request: "please"}
+        rs.sweep(clips[:1], pipeline(space=None), models=models, out=f"run{seed}", seed=seed, progress=False)
+    assert "was made from other audio" in cli("score", "run0", "out=run1").err
+    assert cli("score", "run0", "out=copy").status == 0
+    before = rows(Path("copy/scores.jsonl"))
+    assert (cli("score", "copy").status, rows(Path("copy/scores.jsonl"))) == (0, before)
+    assert "holds the scores of" in cli("score", "run1", "out=copy").err

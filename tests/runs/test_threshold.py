@@ -9,13 +9,15 @@ from tests.fakes import Ear, main_rows
 from tests.helpers import contents, rows
 
 HISS = rs.Pipeline(scene=rs.Scene(name="hiss", classes=["white"], k=1), mix=rs.Mix(reference="rms"))
-QUICK = {"backend": "numpy", "progress": False, "workers": 1, "signal_metrics": []}
+QUICK = {"backend": "numpy", "progress": False, "workers": 1}
 
 
 def test_the_search_lands_on_the_dense_grids_answer_with_a_quarter_of_its_calls(clips, tmp_path):
     dense, sparse = Ear(clips), Ear(clips)
     conditions = rs.grid(HISS, {"mix.snr_db": range(-15, 26)})
-    every = main_rows(rs.sweep(clips[:6], conditions, models={"m": dense}, out=tmp_path / "dense", **QUICK).scores)[1:]
+    every = main_rows(
+        rs.sweep(clips[:6], conditions, models={"m": dense}, out=tmp_path / "dense", signal_metrics=[], **QUICK).scores
+    )[1:]
     expected = crossing_of({r["params"]["mix.snr_db"]: Estimate(r["value"], r["low"], r["high"]) for r in every}, 0.5)
     run = rs.threshold(clips[:6], HISS, models={"m": sparse}, out=tmp_path / "search", **QUICK)
     (found,) = run.thresholds
@@ -29,7 +31,7 @@ def test_the_search_lands_on_the_dense_grids_answer_with_a_quarter_of_its_calls(
     assert (contents(run.path), len(sparse.calls)) == (before, calls)
     both = rs.threshold(clips[:6], HISS, models={"other": Ear(clips, 9)}, out=run.path, **QUICK).thresholds
     assert [row["model"] for row in both] == ["m", "other"]
-    changed = rs.sweep(clips[:6], conditions, models={"m": Ear(clips, -9)}, out=run.path, **QUICK)
+    changed = rs.sweep(clips[:6], conditions, models={"m": Ear(clips, -9)}, out=run.path, signal_metrics=[], **QUICK)
     assert changed.thresholds == both[1:]
 
 
