@@ -166,7 +166,7 @@ def test_a_served_model_that_drops_the_audio_is_flagged_and_can_read_transcripts
     items = with_meta(clips[:3], side=lambda i: ["left", "right"][i % 2])
     models = {"deaf": chat, "cascade": rs.Cascade(Listener(clips), chat)}
     run = rs.sweep(items, rs.Pipeline(), models=models, task=task, out=tmp_path, progress=False)
-    assert "Warning: It may not be receiving the audio: 3 of 3" in str(run).partition("\ncascade\n")[0]
+    assert "deaf:\n- Warning: It may not be receiving the audio: 3 of 3" in str(run)
     assert [bool(row["output"]) for row in rows(tmp_path / "predictions.jsonl")] == [True] * 6
 
 
