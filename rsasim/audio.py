@@ -22,6 +22,7 @@ MAX_SAMPLE_RATE = 192_000
 MAX_SAMPLES = 500_000_000
 FORMATS = {"flac": ".flac", "wav": ".wav", "float": ".wav"}
 PCM_SCALE = 32768.0
+FULL_SCALE = 1 - 1 / PCM_SCALE
 _BLOCK = 1 << 18
 _MAX_CHANNELS = 64
 
@@ -99,6 +100,11 @@ def quantise(audio: Audio) -> NDArray[np.int16]:
     for start in range(0, len(audio), _BLOCK):
         pcm[start : start + _BLOCK] = np.rint(audio[start : start + _BLOCK] * np.float32(PCM_SCALE))
     return pcm
+
+
+def encode_clipped(audio: Audio, sample_rate: int, format: str) -> bytes:
+    """A 16-bit file of audio that may lie beyond full scale."""
+    return encode(quantise(np.clip(audio, -1, FULL_SCALE)), sample_rate, format)
 
 
 def encode(samples: Audio | NDArray[np.int16], sample_rate: int, format: str) -> bytes:

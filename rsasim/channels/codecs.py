@@ -7,7 +7,7 @@ import io
 import numpy as np
 import soundfile
 
-from rsasim.audio import PCM_SCALE, Audio, peak, quantise, resample
+from rsasim.audio import FULL_SCALE, Audio, peak, quantise, resample
 from rsasim.channels.filters import band_pass
 from rsasim.channels.libav import through_codec
 from rsasim.errors import ItemError
@@ -34,7 +34,7 @@ def telephone(audio: Audio, sample_rate: int, *, law: str) -> tuple[Audio, Json]
     """300 to 3400 Hz, at 8 kHz, in G.711."""
     narrow = resample(_padded(audio, sample_rate), sample_rate, _TELEPHONE_RATE)
     narrow = band_pass(narrow, _TELEPHONE_RATE, *_TELEPHONE_BAND_HZ)
-    narrow *= min((1 - 1 / PCM_SCALE) / (peak(narrow) or 1), 1)
+    narrow *= min(FULL_SCALE / (peak(narrow) or 1), 1)
     file = io.BytesIO()
     soundfile.write(file, quantise(narrow), _TELEPHONE_RATE, format="WAV", subtype="ULAW" if law == "mu" else "ALAW")
     file.seek(0)

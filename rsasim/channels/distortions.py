@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from rsasim.audio import PCM_SCALE, Audio
+from rsasim.audio import FULL_SCALE, Audio
 from rsasim.channels.libav import through_filter
 from rsasim.errors import ItemError
 from rsasim.files import Json
 
-FULL_SCALE = 1 - 1 / PCM_SCALE
 _TREMOLO_HZ = 20
 _WAVER_S = 0.002
 _BLOCK = 1 << 18

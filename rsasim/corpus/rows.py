@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rsasim.audio import FORMATS, PCM_SCALE, Audio, encode, peak, quantise
+from rsasim.audio import FORMATS, FULL_SCALE, PCM_SCALE, Audio, encode, peak, quantise
 from rsasim.clip import Clip
 from rsasim.corpus.conditions import Condition
 from rsasim.dsp.levels import measure_snr_db
@@ -82,7 +82,7 @@ def write_clip(
 def within_full_scale(clip: Clip) -> tuple[Clip, Json]:
     """Scale down audio that no `Mix` has had the last word on: resampling alone can overshoot."""
     measured = {**dict.fromkeys(_ALWAYS_MEASURED), "gain_db": 0.0, **clip.measured}
-    if clip.audio.min() >= -1 and clip.audio.max() <= 1 - 1 / PCM_SCALE:
+    if clip.audio.min() >= -1 and clip.audio.max() <= FULL_SCALE:
         return clip, measured
     gain = CEILING / peak(clip.audio)
     stems = {name: stem if name == "rir" else stem * gain for name, stem in clip.stems.items()}

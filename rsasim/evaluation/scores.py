@@ -10,7 +10,7 @@ from typing import NamedTuple
 from rsasim.corpus.conditions import CLEAN
 from rsasim.evaluation.marking import SAME_AS_SILENCE
 from rsasim.evaluation.slices import slicer
-from rsasim.evaluation.tally import SIGNAL_METRICS, Marked, Tally, grouped, metrics_of
+from rsasim.evaluation.tally import SIGNAL_METRICS, Marked, Tally, grouped, metrics_of, pooled
 from rsasim.files import Json
 from rsasim.tasks.build import SIGNAL
 
@@ -61,7 +61,7 @@ def score_rows(predictions: Sequence[Json], items: Sequence[Json], record: Json)
                 _Condition(POOLED, {}, None, None),
                 *(c._replace(baseline=None, enhancer=None) for c in own if c.name in made),
             ]
-            by_condition[POOLED] = [marked for found in by_condition.values() for marked in found]
+            by_condition[POOLED] = pooled(by_condition)
         rivals = {other: found for (other, its_task), found in groups.items() if its_task == task and other != model}
         metrics = metrics_of(by_condition)
         starts = [{"model": model, "task": task, "metric": m, "better": better_of(record, task, m)} for m in metrics]
@@ -94,9 +94,10 @@ def _row(
     by_condition: Mapping[str, Sequence[Marked]],
     part: Json | None = None,
 ) -> Json:
-    tally = Tally(marked, start["metric"], "id" if condition.name == POOLED else "source_id")
+    tally = Tally(marked, start["metric"])
     baseline = Tally(by_condition.get(condition.baseline or "", ()), start["metric"])
     value, delta = tally.estimate(), tally.change_from(baseline)
+    clusters = "speakers" if tally.has_speakers(tally.shared_with(baseline)) else "items"
     return {
         "model": start["model"],
         "task": start["task"],
@@ -115,11 +116,7 @@ def _row(
         "enhancer": condition.enhancer,
         "items": len(tally),
         "failed": sum(row["counts"] is None for row, _ in marked),
-        "interval_over": "trials"
-        if tally.is_independent
-        else "speakers"
-        if tally.has_speakers(tally.shared_with(baseline))
-        else "items",
+        "interval_over": "trials" if tally.is_independent else clusters,
         "versus": None,
     }
 

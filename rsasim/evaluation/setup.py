@@ -77,12 +77,13 @@ class Evaluation:
                 refusals[name] = error
         leave_out(refusals, is_allowed=self.optional_tasks and bool(tasks))
         checked = dataclasses.replace(self, tasks=tasks)
-        for name, model in self.models.items():
-            checked._check_model(name, model)
+        for name in checked.description["models"]:
+            checked._check_model(name, self.models[name])
         return checked
 
-    def describe(self) -> Json:
-        """Its part of ``run.json``. This raises `ConfigError` for a model that cannot be had."""
+    @functools.cached_property
+    def description(self) -> Json:
+        """Its part of ``run.json``, which may take a visit to the hub. It raises `ConfigError` for a missing model."""
         return {
             "models": {name: model.describe() for name, model in self.models.items()},
             "tasks": {
@@ -94,7 +95,6 @@ class Evaluation:
         }
 
     def _check_model(self, name: str, model: Model) -> None:
-        model.describe()
         if not model.hears():
             raise ConfigError(
                 f"{name} takes only text. To give it transcripts, make it the model.llm of model=cascade."

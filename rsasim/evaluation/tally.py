@@ -28,16 +28,12 @@ class Marked(NamedTuple):
 
 
 class Tally:
-    """The predictions of one model, task and condition that have a metric, by source id.
+    """The predictions of one model, task and condition that have a metric, by source id."""
 
-    Args:
-        by: ``id`` for predictions of several conditions, in which a source comes more than once.
-    """
-
-    def __init__(self, marked: Iterable[Marked], metric: str, by: str = "source_id") -> None:
+    def __init__(self, marked: Iterable[Marked], metric: str) -> None:
         self.metric = metric
         self._cells: dict[str, tuple[float, float, str | None, str]] = {
-            row[by]: (row["counts"][metric][0], row["counts"][metric][1], speaker, _clip_of(row))
+            row["source_id"]: (row["counts"][metric][0], row["counts"][metric][1], speaker, _clip_of(row))
             for row, speaker in marked
             if (row.get("counts") or {}).get(metric)
         }
@@ -118,6 +114,12 @@ def grouped(predictions: Iterable[Json]) -> dict[tuple[str, str], dict[str, list
         if "counts" in row:
             groups.setdefault((row["model"], row["task"]), {}).setdefault(row["condition"], []).append(Marked.of(row))
     return groups
+
+
+def pooled(by_condition: dict[str, list[Marked]]) -> list[Marked]:
+    """Several conditions' predictions as one's. Each is then an item of its own, and remembers its ``clip``."""
+    every = (marked for found in by_condition.values() for marked in found)
+    return [Marked(row | {"source_id": row["id"], "clip": row["source_id"]}, speaker) for row, speaker in every]
 
 
 def metrics_of(by_condition: dict[str, list[Marked]]) -> list[str]:

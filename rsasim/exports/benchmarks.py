@@ -14,7 +14,7 @@ from rsasim.evaluation.predict import item_of
 from rsasim.exports.entries import Entries, Entry
 from rsasim.exports.target import Target
 from rsasim.files import Json, json_line, safe_name, short_digest, write_lines
-from rsasim.tasks.dynamic_superb import Degradation, DynamicSuperb, degradations
+from rsasim.tasks.dynamic_superb import SECOND_COLUMNS, Degradation, DynamicSuperb, degradations
 from rsasim.tasks.relevance import DOCUMENT, Pool, attributes_of, retrieval_set
 
 
@@ -61,7 +61,7 @@ def _source_name(entries: Entries) -> str:
 
 
 def _instances(items: Sequence[Json], source: str) -> Iterator[_Instance]:
-    if any(name in item["meta"] for item in items[:1] for name in ("audio2", "file2")):
+    if any(name in item["meta"] for item in items[:1] for name in SECOND_COLUMNS):
         raise ConfigError("The corpus holds only the first clip of each pair, so its instance cannot be exported.")
     given = DynamicSuperb()
     labelled = [item for item in items if given.reference(item) and given.question(item)]

@@ -11,9 +11,7 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
-from rsasim.audio import PCM_SCALE, Audio, encode, quantise
+from rsasim.audio import encode_clipped
 from rsasim.errors import ConfigError, import_extra
 from rsasim.files import Json, plain
 from rsasim.models.model import Model, Request
@@ -141,7 +139,9 @@ class OpenAIChat(_Served):
 
     def _send(self, client: Any, request: Request) -> str:
         settings = self._settings
-        encoded = [base64.b64encode(_wav(clip, request.sample_rate)).decode() for clip in request.clips]
+        encoded = [
+            base64.b64encode(encode_clipped(clip, request.sample_rate, "wav")).decode() for clip in request.clips
+        ]
         parts: list[Json] = [{"type": "input_audio", "input_audio": {"data": e, "format": "wav"}} for e in encoded]
         content = [*parts, {"type": "text", "text": request.prompt}] if parts else request.prompt
         messages = [{"role": "system", "content": settings["system"]}] if settings["system"] else []
@@ -195,7 +195,7 @@ class OpenAITranscription(_Served):
         return {"kind": "openai_transcription", **super().describe(), "language": self._language}
 
     def _send(self, client: Any, request: Request) -> str:
-        file = ("audio.wav", _wav(request.audio, request.sample_rate), "audio/wav")
+        file = ("audio.wav", encode_clipped(request.audio, request.sample_rate, "wav"), "audio/wav")
         language = {"language": self._language} if self._language else {}
         reply = client.audio.transcriptions.create(model=self._name, file=file, **language)
         if not isinstance(text := getattr(reply, "text", None), str):
@@ -221,7 +221,3 @@ def _checked_url(url: object) -> str:
             "Put the key in the environment."
         )
     return str(url).rstrip("/")
-
-
-def _wav(audio: Audio, sample_rate: int) -> bytes:
-    return encode(quantise(np.clip(audio, -1, 1 - 1 / PCM_SCALE)), sample_rate, "wav")

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import matplotlib.image
 import numpy as np
 
-from rsasim.audio import PCM_SCALE, Audio, encode, quantise
+from rsasim.audio import Audio, encode_clipped, resample
 from rsasim.corpus.folder import inside
 from rsasim.decoding import read_audio
 from rsasim.errors import ItemError
@@ -39,13 +39,10 @@ def recording_of(folder: Path, row: Json) -> Recording | None:
             return None
         is_cut = row["duration"] > LONGEST_S
         audio, rate = read_audio(path, duration_s=LONGEST_S if is_cut else None)
-        heard = read_audio(path, _RATE, duration_s=LONGEST_S if is_cut else None)[0]
     except (OSError, ItemError):
         return None
-    flac = encode(quantise(np.clip(audio, -1, 1 - 1 / PCM_SCALE)), rate, "flac")
-    return Recording(
-        data_address("audio/flac", flac), data_address("image/jpeg", spectrogram(heard)), len(audio) / rate, is_cut
-    )
+    flac, image = encode_clipped(audio, rate, "flac"), spectrogram(resample(audio, rate, _RATE))
+    return Recording(data_address("audio/flac", flac), data_address("image/jpeg", image), len(audio) / rate, is_cut)
 
 
 def data_address(kind: str, content: bytes) -> str:

@@ -11,7 +11,7 @@ from rsasim.files import Json
 from rsasim.report import drawing
 from rsasim.report.benchmarks import is_summarised
 from rsasim.report.drawing import COLOURS, GREY, MARKERS, Plot, add_legend, axis_label, bars, new_figure, saved
-from rsasim.report.formats import factor, heading, name_of
+from rsasim.report.formats import factor, heading, name_of, title_of
 from rsasim.report.heatmap import heat_map
 from rsasim.report.results import Results, Section
 
@@ -50,7 +50,7 @@ def _curves(section: Section, key: str) -> Iterator[Plot]:
         named = [(drawing.described(points[0]["params"], key, *common) or "none", points) for _, points in panel]
         figure, axis = _drawn(named if others else panel, key, section.metric, (CLEAN, clean))
         axis.set_title(drawing.described(common, key) if others else "", loc="left", fontsize=10, fontweight="bold")
-        caption = f"{_capital(name_of(section.metric))} against {key}, with 95% intervals."
+        caption = f"{title_of(section.metric)} against {key}, with 95% intervals."
         if number == _MOST_PANELS < len(panels):
             caption += f" These are the first {_MOST_PANELS} of {len(panels)} panels; the tables have every condition."
         yield saved(figure, f"{key}-{number}" if panels[1:] else key, caption)
@@ -125,7 +125,3 @@ def _signal_against_score(section: Section, results: Results) -> Iterator[Plot]:
         f"Each enhanced condition against its raw audio. In the shaded part the signal is cleaner and the {name} worse."
     )
     yield saved(figure, "enhancers", caption)
-
-
-def _capital(text: str) -> str:
-    return text[:1].upper() + text[1:]

@@ -29,10 +29,15 @@ def name_of(metric: str) -> str:
     return _TITLES.get(metric, metric.replace("_", " ").replace("ndcg", "NDCG"))
 
 
+def title_of(metric: str) -> str:
+    """A metric's name at the start of a sentence."""
+    name = name_of(metric)
+    return name[:1].upper() + name[1:]
+
+
 def heading(metric: str) -> str:
     """A metric's name and unit above a column or beside an axis."""
-    name = name_of(metric)
-    return f"{name[:1].upper()}{name[1:]} {_PLAIN.get(metric, ('%',))[0]}".strip()
+    return f"{title_of(metric)} {_PLAIN.get(metric, ('%',))[0]}".strip()
 
 
 def factor(metric: str) -> int:

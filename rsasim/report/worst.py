@@ -14,7 +14,7 @@ from rsasim.errors import ConfigError
 from rsasim.files import Json
 from rsasim.report.exhibits import floor_plan, recording_of
 from rsasim.report.results import Section
-from rsasim.tasks.cues import without_cue
+from rsasim.tasks.cues import own_output
 from rsasim.tasks.transcription import Transcription
 
 _MOST_WORDS, _MOST_ADDED, _MOST_CHARACTERS = 120, 25, 700
@@ -99,7 +99,7 @@ def _cut(text: str) -> str:
 
 def _diff(row: Json, settings: Json) -> Iterator[tuple[str, str]]:
     """Runs of the words that were compared: ``same``, ``missed`` or ``added``."""
-    output = without_cue(row["output"], row["reference"], row["cue"]) if row.get("cue") else row["output"]
+    output = own_output(row, row["reference"])
     try:
         task = Transcription(**{key: settings[key] for key in ("against", "normalizer") if key in settings})
         wanted, heard = task.tokens(row["reference"]), task.tokens(output, like=row["reference"])

@@ -10,7 +10,7 @@ from rsasim.corpus.record import read_record
 from rsasim.errors import ConfigError, suggest
 from rsasim.evaluation.scores import POOLED, better_of
 from rsasim.evaluation.statistics import CONFIDENCE, LEAST_SPEAKERS
-from rsasim.evaluation.tally import Marked, Tally, grouped, metrics_of
+from rsasim.evaluation.tally import Marked, Tally, grouped, metrics_of, pooled
 from rsasim.files import Json, read_own_jsonl
 from rsasim.notices import counted
 from rsasim.report.formats import shown, span
@@ -137,10 +137,7 @@ def _read(name: str, run: Run | PathLike) -> tuple[Json, _Groups]:
         ]:
             del found[name]
     for key in (key for key in groups if record["tasks"][key[1]].get("is_pooled")):
-        every = (marked for found in groups[key].values() for marked in found)
-        groups[key] = {
-            POOLED: [Marked(row | {"source_id": row["id"], "clip": row["source_id"]}, who) for row, who in every]
-        }
+        groups[key] = {POOLED: pooled(groups[key])}
     return record, groups
 
 

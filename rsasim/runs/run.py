@@ -56,7 +56,7 @@ def earlier_models(folder: Path) -> list[str]:
 
 def withdraw_if_changed(folder: Path, record: Json, evaluation: Evaluation) -> None:
     """Remove the scores of other models or tasks than are now asked for, so that a run which stops leaves none."""
-    described = plain(evaluation.describe())
+    described = plain(evaluation.description)
     if any(record.get(key, {}).get(name) != about for key in described for name, about in described[key].items()):
         withdraw_results(folder)
 
@@ -76,7 +76,7 @@ def conclude(
     if evaluation.models and not predictions:
         raise RsasimError(f"Every item that could be scored was skipped. See {folder / 'skipped.jsonl'}")
     write_lines(folder / "predictions.jsonl", map(json_line, predictions))
-    record = {**record, **{key: record.get(key, {}) | about for key, about in evaluation.describe().items()}}
+    record = {**record, **{key: record.get(key, {}) | about for key, about in evaluation.description.items()}}
     write_record(folder, record := record | {"slices": evaluation.slices})
     scores = score_rows(predictions, items, record)
     write_lines(folder / "scores.jsonl", map(json_line, scores))

@@ -98,7 +98,7 @@ def scored(
         predictions += usable
     predictions += [row for row in rows if is_marked and row["task"] not in prepared]
     evaluation = Evaluation({}, prepared, slices)
-    evaluation.describe()
+    evaluation.description  # noqa: B018 - a judge that cannot be had is refused before anything is written
     _check_distinct(predictions, source)
     is_in_place = corpus is not None and corpus.path.resolve() == folder.resolve()
     if not is_in_place and source.is_file() and source.resolve().parent == folder.resolve():

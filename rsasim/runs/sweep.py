@@ -88,7 +88,6 @@ class Sweep:
         is_heard = has_audio(whole) or not any(condition.pipeline.speaks for condition in conditions)
         self.generation = Generation(whole, with_controls(conditions, has_audio=is_heard), out, options)
         self.evaluation = evaluation.checked(whole, self.generation.conditions, earlier_models(self.generation.folder))
-        self.evaluation.describe()
 
     def run(self) -> Run:
         """Claim the folder, and do whatever it does not already hold."""

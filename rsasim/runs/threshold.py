@@ -92,7 +92,6 @@ class Search:
         self._candidates = [*self._clean, *(condition for ladder in self._ladders.values() for condition in ladder)]
         self.generation = Generation(self._whole, self._candidates, out, options)
         self.evaluation = evaluation.checked(self._whole, candidates, ())
-        self.evaluation.describe()
         self._folder = self.generation.folder
         self._predictions: dict[tuple[str, str, str], list[Json]] = {}
 

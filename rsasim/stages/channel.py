@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from rsasim.audio import Audio, check_audio, peak
+from rsasim.audio import FULL_SCALE, Audio, check_audio, peak
 from rsasim.channels import codecs, distortions, filters, libav, packets
 from rsasim.clip import Clip
 from rsasim.dsp.levels import ratio_db
@@ -143,7 +143,7 @@ class Channel(Stage):
             check_audio(audio)
             if (top := peak(audio)) > 1:
                 if plan["overload"] == "clip":
-                    audio, clipped = distortions.clipped_at(audio, distortions.FULL_SCALE)
+                    audio, clipped = distortions.clipped_at(audio, FULL_SCALE)
                     found |= clipped
                 else:
                     audio = audio * np.float32(CEILING / top)

@@ -28,7 +28,7 @@ from rsasim.tasks.task import Counts, Task, column_of, no_column
 _OPTIONS = re.compile(r"answer could be:?\s+(.+?)\.?\s*$", re.IGNORECASE | re.DOTALL)
 _SEEN = {"seen": "seen", "true": "seen", "1": "seen", "unseen": "unseen", "false": "unseen", "0": "unseen"}
 _SEEN_COLUMNS = ("seen", "instruction_type", "instruction_split")
-_SECOND_COLUMNS = ("audio2", "file2")
+SECOND_COLUMNS = ("audio2", "file2")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -71,7 +71,7 @@ class DynamicSuperb(Task):
     def _for_dataset(self, dataset: Dataset) -> Task:
         origin, task = origin_of(dataset), dataclasses.replace(self)
         names = {*item_at(dataset, 0).meta, *embedded_columns(item_at(dataset, 0))}
-        if column := next((name for name in _SECOND_COLUMNS if name in names), None):
+        if column := next((name for name in SECOND_COLUMNS if name in names), None):
             if origin is None:
                 raise ConfigError(f"A second clip in {column} is read only from a file. Save the dataset as parquet.")
             reading = dataclasses.replace(origin.reading, columns={**origin.reading.columns, "audio": column})
