@@ -30,8 +30,12 @@ def resonances(centres_hz: Sequence[float] | Signal, *, q: float, fall: float = 
 class Canvas:
     """A circular stretch of sound that a synthesizer adds to. What runs past its end continues at its start."""
 
-    def __init__(self, rng: np.random.Generator, length: int, sample_rate: int) -> None:
+    def __init__(
+        self, own: np.random.Generator, rng: np.random.Generator, length: int, sample_rate: int, intensity: float
+    ) -> None:
+        self.own = own
         self.rng = rng
+        self.intensity = intensity
         self.sample_rate = sample_rate
         self.audio: Audio = np.zeros(length, np.float32)
         self.duration_s = length / sample_rate

@@ -52,3 +52,9 @@ def wind_chimes(c: Canvas) -> None:
         for _ in range(c.rng.integers(2, 6)):
             c.add(tubes[c.rng.integers(len(tubes))], at, c.between(0.2, 1))
             at += c.between(0.05, 0.35)
+
+
+def microphone_wind(c: Canvas) -> None:
+    """Eddies that buffet a bare microphone. Faster wind sheds them faster, so the rumble reaches higher."""
+    speed = np.exp(0.3 * c.wander(c.duration_s, 1) + 0.15 * c.wander(c.duration_s, 6))
+    c.add(c.noise(c.duration_s, band(20, 50 + 200 * c.intensity)) * speed**2)
