@@ -1,4 +1,4 @@
-"""Open ground: distance loss, one ground reflection and air absorption."""
+"""Open country: its settings, and where everything stands in it."""
 
 from __future__ import annotations
 
@@ -7,73 +7,119 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-import numpy as np
-import scipy.fft
-
-from rsasim.acoustics.propagation import air_absorption_db_per_m, ground_reflection
-from rsasim.acoustics.space import LEAST_DISTANCE_M, SPEED_OF_SOUND_M_S, TALKER_HEIGHT_M, Space, position, talker_rise_m
+from rsasim.acoustics.field_rays import FieldRays
+from rsasim.acoustics.propagation import FLOW_RESISTIVITIES_PA_S_M2
+from rsasim.acoustics.space import (
+    DIFFUSE,
+    HEIGHTS_M,
+    LEAST_DISTANCE_M,
+    TALKER_HEIGHT_M,
+    WALKING,
+    Space,
+    position,
+    talker_rise_m,
+)
 from rsasim.audio import Audio
 from rsasim.files import Json
 from rsasim.keys import Key
-from rsasim.settings import Drawn, draw, drawn
+from rsasim.settings import Drawn, bounds, choice, draw, drawn, drawn_integer
 
-_MOST_DISTANCE_M = 200.0
-_SOURCE_DISTANCE_M = (4.0, 12.0)
-_SOURCE_HEIGHT_M = (0.3, 2.0)
-_RESPONSE_S = 0.032
+_LIMITS = {
+    "distance_m": (LEAST_DISTANCE_M, 200.0),
+    "source_distance_m": (0.5, 200.0),
+    # ISO 9613-1 tabulates this much of the weather, and ISO 9613-2 this much foliage.
+    "temperature_c": (-20.0, 50.0),
+    "humidity_percent": (10.0, 100.0),
+    "foliage_m": (0.0, 200.0),
+    "barrier_height_m": (0.0, 10.0),
+    "wind_m_s": (0.0, 20.0),
+}
+_MOST_ECHOES = 8
+_ECHO_DETOUR_M = (40.0, 200.0)
+_WALK_M = 10.0
 
 
 @dataclass(frozen=True, kw_only=True)
 class Field(Space):
-    """Flat grassland at 20 °C and 50% humidity. Dry speech is taken as the level at 1 m.
+    """Flat, open country. Dry speech is taken as the level at 1 m. Any number may be a range.
+
+    The microphone stands at the origin, and the talker faces it from along the x axis.
 
     Attributes:
-        distance_m: From the talker to the microphone. Noise sources stand 4 to 12 m away, all around.
+        distance_m: From the talker to the microphone.
+        source_distance_m: From each noise source to the microphone, along the ground. Each draws its own.
+        temperature_c: Sets the air's absorption and the speed of sound.
+        humidity_percent: Relative humidity, which sets the air's absorption.
+        ground: ``snow``, ``forest``, ``soil``, ``grass``, ``gravel``, ``asphalt`` or ``water``.
+        barrier_height_m: A long, thin wall midway between talker and microphone. It shields all that is behind it.
+        foliage_m: How much of each path runs through dense foliage, or all of a shorter path.
+        echoes: How many distant reflectors there are, each giving one late echo.
+        wind_m_s: The wind on the microphone, which adds noise and leaves the responses as they are.
     """
 
     kind: ClassVar[str] = "field"
     distance_m: Drawn = (1.0, 3.0)
+    source_distance_m: Drawn = (4.0, 12.0)
+    temperature_c: Drawn = 20.0
+    humidity_percent: Drawn = 50.0
+    ground: str = "grass"
+    barrier_height_m: Drawn = 0.0
+    foliage_m: Drawn = 0.0
+    echoes: int | tuple[int, int] = 0
+    wind_m_s: Drawn = 0.0
 
     def __post_init__(self) -> None:
-        distance = drawn("space.distance_m", self.distance_m, LEAST_DISTANCE_M, _MOST_DISTANCE_M)
-        object.__setattr__(self, "distance_m", distance)
+        for name, limits in _LIMITS.items():
+            object.__setattr__(self, name, drawn(f"space.{name}", getattr(self, name), *limits))
+        choice("space.ground", self.ground, list(FLOW_RESISTIVITIES_PA_S_M2))
+        object.__setattr__(self, "echoes", drawn_integer("space.echoes", self.echoes, 0, _MOST_ECHOES))
 
     def plan(self, key: Key, sample_rate: int) -> Json:
         distance = draw(self.distance_m, key / "distance")
         rise = talker_rise_m(distance)
+        talker = position(math.sqrt(distance**2 - rise**2), 0, TALKER_HEIGHT_M)
+        wall_m = draw(self.barrier_height_m, key / "barrier")
+        fewest, most = bounds(self.echoes)
+        echoes = int(fewest + (key / "echoes").fraction() * (most - fewest + 1))
         return {
             "kind": self.kind,
             "distance_m": distance,
             "microphone_m": position(0, 0, TALKER_HEIGHT_M - rise),
-            "talker": {"position_m": position(math.sqrt(distance**2 - rise**2), 0, TALKER_HEIGHT_M)},
+            "talker": {"position_m": talker},
+            "diffuse_distance_m": round(math.sqrt(math.prod(bounds(self.source_distance_m))), 4),
+            "temperature_c": draw(self.temperature_c, key / "temperature"),
+            "humidity_percent": draw(self.humidity_percent, key / "humidity"),
+            "ground": self.ground,
+            "flow_resistivity_pa_s_m2": FLOW_RESISTIVITIES_PA_S_M2[self.ground],
+            "barrier": {"x_m": round(talker[0] / 2, 4), "height_m": wall_m} if wall_m else None,
+            "foliage_m": draw(self.foliage_m, key / "foliage"),
+            "reflectors_m": [_reflector(talker[0], key / "reflector" / index) for index in range(echoes)],
+            "wind_m_s": draw(self.wind_m_s, key / "wind"),
         }
 
-    def place_sources(self, plan: Json, count: int, key: Key, sample_rate: int) -> list[Json]:
-        spots = []
-        for index in range(count):
-            rng = (key / index).rng()
-            radius, angle = rng.uniform(*_SOURCE_DISTANCE_M), rng.uniform(0, 2 * math.pi)
-            height = rng.uniform(*_SOURCE_HEIGHT_M)
-            spots.append({"position_m": position(radius * math.cos(angle), radius * math.sin(angle), height)})
-        return spots
+    def place_sources(self, plan: Json, placements: Sequence[str], key: Key, sample_rate: int) -> list[Json]:
+        return [self._spot(placement, key / index) for index, placement in enumerate(placements)]
 
     def responses(self, plan: Json, spots: Sequence[Json], sample_rate: int) -> list[Audio]:
-        return [_response(spot["position_m"], plan["microphone_m"], sample_rate) for spot in spots]
+        rays = FieldRays(plan, sample_rate)
+        return [rays.response(spot) for spot in spots]
+
+    def _spot(self, placement: str, key: Key) -> Json:
+        if placement == DIFFUSE:
+            return {"position_m": None}
+        radius, height = draw(self.source_distance_m, key / "distance"), draw(HEIGHTS_M[placement], key / "height")
+        angle = 2 * math.pi * (key / "angle").fraction()
+        x, y = radius * math.cos(angle), radius * math.sin(angle)
+        if placement != WALKING:
+            return {"position_m": position(x, y, height)}
+        half = math.copysign(_WALK_M / 2, (key / "heading").fraction() - 0.5)
+        dx, dy = -half * math.sin(angle), half * math.cos(angle)
+        return {"position_m": position(x - dx, y - dy, height), "end_m": position(x + dx, y + dy, height)}
 
 
-def _response(source: Sequence[float], microphone: Sequence[float], sample_rate: int) -> Audio:
-    taps = round(_RESPONSE_S * sample_rate)
-    size = 1 << (4 * taps - 1).bit_length()
-    frequency = np.maximum(scipy.fft.rfftfreq(size, 1 / sample_rate), 1.0)
-    direct = math.dist(source, microphone)
-    reflected = math.dist((source[0], source[1], -source[2]), microphone)
-    air_per_m = 10 ** (-air_absorption_db_per_m(frequency) / 20)
-    ground = ground_reflection(frequency, reflected, (source[2] + microphone[2]) / reflected)
-    lag = np.exp(2j * np.pi * frequency * (reflected - direct) / SPEED_OF_SOUND_M_S)
-    magnitude = np.abs(air_per_m**direct / direct + ground * lag * air_per_m**reflected / reflected)
-    # A sound followed by a weaker echo is minimum phase, so the magnitude fixes the response. Rebuilding it from
-    # the folded cepstrum starts it at sample 0, with none of the pre-ringing of a fractional delay.
-    cepstrum = scipy.fft.irfft(np.log(np.maximum(magnitude, 1e-6 / direct)))
-    cepstrum[1 : size // 2] *= 2
-    cepstrum[size // 2 + 1 :] = 0
-    return np.asarray(scipy.fft.irfft(np.exp(scipy.fft.rfft(cepstrum)))[:taps], dtype=np.float32)
+def _reflector(talker_x_m: float, key: Key) -> list[float]:
+    """A point on an ellipse around the talker and the microphone, so that the echo is late at any distance."""
+    path = talker_x_m + draw(_ECHO_DETOUR_M, key / "detour")
+    angle = 2 * math.pi * (key / "angle").fraction()
+    radius = (path**2 - talker_x_m**2) / (2 * (path - talker_x_m * math.cos(angle)))
+    return position(radius * math.cos(angle), radius * math.sin(angle))
