@@ -53,7 +53,7 @@ def rooms(count: int) -> None:
             for seed in range(count):
                 key = rs.Key(name, str(rt60_s), seed)
                 plan = room.plan(key, 16000)
-                spots = [plan["talker"], *room.place_sources(plan, 4, key / "spots", 16000)]
+                spots = [plan["talker"], *room.place_sources(plan, ["anywhere"] * 4, key / "spots", 16000)]
                 responses = room.responses(plan, spots, 16000)
                 errors += [abs(meters.t30_s(response) / rt60_s - 1) for response in responses]
                 lags.append(int(np.argmax(np.abs(responses[0]) > 0.5 / plan["distance_m"])))

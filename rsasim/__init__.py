@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from rsasim.corpus.grid import grid
     from rsasim.corpus.replay import replay
     from rsasim.corpus.verify import verify
+    from rsasim.corpus.wrap import collate, wrap
     from rsasim.datasets.load import load
-    from rsasim.datasets.wrap import collate, wrap
     from rsasim.errors import ConfigError, ItemError, RsasimError
     from rsasim.exports.export import export
     from rsasim.keys import Key
@@ -128,8 +128,8 @@ _MODULES = {
     "corpus.grid": ["grid"],
     "corpus.replay": ["replay"],
     "corpus.verify": ["verify"],
+    "corpus.wrap": ["collate", "wrap"],
     "datasets.load": ["load"],
-    "datasets.wrap": ["collate", "wrap"],
     "errors": ["ConfigError", "ItemError", "RsasimError"],
     "exports.export": ["export"],
     "keys": ["Key"],

@@ -48,6 +48,9 @@ class Stage(ABC):
         """Everything that decides this stage's output, as JSON. Stored output is reused only while this stays put."""
         return dataclasses.asdict(self)
 
+    def _check_among(self, stages: Mapping[str, Stage]) -> None:  # noqa: B027 - most stages go with any others
+        """Refuse a pipeline whose other stages this one cannot work with."""
+
 
 class Pipeline(Mapping[str, Stage]):
     """Named stages. They run in the order of `STAGE_ORDER`, however they were written.
@@ -72,6 +75,7 @@ class Pipeline(Mapping[str, Stage]):
                         f"{name} adds no noise without {needed}. "
                         'Write Pipeline(scene=Scene.preset("classroom"), mix=Mix(snr_db=5)).'
                     )
+            stage._check_among(present)
         self._stages = {name: present[name] for name in STAGE_ORDER if name in present}
 
     def __getitem__(self, name: str) -> Stage:

@@ -71,3 +71,13 @@ def si_sdr_db(estimate, reference):
     estimate, reference = (np.asarray(x, np.float64) - np.mean(x) for x in (estimate, reference))
     target = reference * (estimate @ reference) / (reference @ reference)
     return 10 * np.log10(np.sum(target**2) / np.sum((estimate - target) ** 2))
+
+
+def c50_db(response, rate=16000):
+    """Clarity from 354 to 1414 Hz: the first 50 ms against the rest, from the first sample within 20 dB of the peak."""
+    response = np.asarray(response, np.float64)
+    start = int(np.argmax(np.abs(response) >= 0.1 * np.abs(response).max()))
+    sos = signal.butter(4, [354, 1414], "bandpass", fs=rate, output="sos")
+    energy = signal.sosfiltfilt(sos, np.pad(response, rate // 10)) ** 2
+    split = rate // 10 + start + rate // 20
+    return 10 * np.log10(energy[:split].sum() / energy[split:].sum())

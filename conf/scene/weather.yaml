@@ -1,4 +1,4 @@
-# A storm in the open.
+# Weather in the open, from drizzle to storm.
 classes: [rain, wind, thunder, wind_chimes]
 k: 2
 space: field

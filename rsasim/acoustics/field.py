@@ -104,6 +104,10 @@ class Field(Space):
         rays = FieldRays(plan, sample_rate)
         return [rays.response(spot) for spot in spots]
 
+    def measure(self, plan: Json, response: Audio, sample_rate: int) -> float | None:
+        """None. A line through a few echoes would give a number, but it would be no reverberation time."""
+        return None
+
     def _spot(self, placement: str, key: Key) -> Json:
         if placement == DIFFUSE:
             return {"position_m": None}

@@ -13,7 +13,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from cachetools import LRUCache, cached
 
-from rsasim.acoustics.space import Space
+from rsasim.acoustics.space import DIFFUSE, Space
 from rsasim.audio import Audio
 from rsasim.decoding import audio_duration_s, read_audio
 from rsasim.dsp.decay import measure_rt60_s
@@ -33,6 +33,8 @@ _SAME_ROOM_RT60_RATIO = 1.25
 # ISO 3382 starts a response where it first comes within 20 dB of its peak.
 _ONSET = 0.1
 _RISE_S = 0.00075
+_DIRECT_S = 0.005
+_LEAST_LATE_ENERGY = 0.01
 
 
 class _Response(NamedTuple):
@@ -47,6 +49,7 @@ class Measured(Space):
 
     The talker gets one at random. Noise sources get others from the same room: those in its folder, named like it
     if any are, whose reverberation time is within 25% of its own. Where there are none, they share the talker's.
+    A diffuse source gets its response without the direct sound, and a walker stands still.
 
     Attributes:
         within_rt60_s: A range. Only responses whose reverberation time lies in it are used for the talker.
@@ -74,7 +77,7 @@ class Measured(Space):
         wanted = f" with an RT60 from {within[0]:g} to {within[1]:g} s" if within else ""
         raise ItemError(f"no file tried in {self.path} is a usable impulse response{wanted}")
 
-    def place_sources(self, plan: Json, count: int, key: Key, sample_rate: int) -> list[Json]:
+    def place_sources(self, plan: Json, placements: Sequence[str], key: Key, sample_rate: int) -> list[Json]:
         talker = plan["talker"]
         folder = talker["id"].rpartition("/")[0]
         others = [id for id in self._library.ids if id.rpartition("/")[0] == folder and id != talker["id"]]
@@ -82,11 +85,15 @@ class Measured(Space):
         others = [id for id in others if _series(id) == series] or others
         rt60_s = self._load(talker, sample_rate).rt60_s
         alike = (spot for spot, other_s in self._usable(others, key, sample_rate) if _similar(rt60_s, other_s))
-        spots = list(itertools.islice(alike, count)) or [talker]
-        return [spots[index % len(spots)] for index in range(count)]
+        spots = list(itertools.islice(alike, len(placements))) or [talker]
+        return [
+            {**spot, "is_diffuse": True} if placement == DIFFUSE else spot
+            for placement, spot in zip(placements, itertools.cycle(spots))
+        ]
 
     def responses(self, plan: Json, spots: Sequence[Json], sample_rate: int) -> list[Audio]:
-        return [self._load(spot, sample_rate).samples for spot in spots]
+        loaded = ((self._load(spot, sample_rate), spot.get("is_diffuse")) for spot in spots)
+        return [_late_part(found, sample_rate) if is_diffuse else found.samples for found, is_diffuse in loaded]
 
     def lead(self, plan: Json, sample_rate: int) -> int:
         return self._load(plan["talker"], sample_rate).lead
@@ -110,6 +117,13 @@ class Measured(Space):
 
     def _load(self, spot: Json, sample_rate: int) -> _Response:
         return _prepare(self._library.locate(spot["id"], spot["digest"]), spot["digest"], sample_rate)
+
+
+def _late_part(response: _Response, sample_rate: int) -> Audio:
+    """A response without its direct sound, at unit energy. One that is little else stays as it is."""
+    late = response.samples[response.lead + round(_DIRECT_S * sample_rate) :]
+    energy = float(np.square(late).sum())
+    return late / np.float32(energy**0.5) if energy > _LEAST_LATE_ENERGY else response.samples
 
 
 def _series(id: str) -> str:

@@ -17,6 +17,19 @@ MICROPHONE_HEIGHT_M = 1.2
 TALKER_HEIGHT_M = 1.5
 LEAST_DISTANCE_M = 0.1
 
+DIFFUSE, WALKING = "diffuse", "walking"
+HEIGHTS_M = {
+    "anywhere": (0.5, 2.0),
+    "seat": (1.0, 1.3),
+    "desk": (0.7, 0.8),
+    "wall": (1.9, 2.4),
+    "ground": (0.2, 1.0),
+    "overhead": (2.0, 6.0),
+    WALKING: (0.05, 0.05),
+}
+"""The places that a source may have, each with how high it is."""
+PLACEMENTS = (*HEIGHTS_M, DIFFUSE)
+
 
 @dataclasses.dataclass(frozen=True)
 class Space(ABC):
@@ -29,12 +42,19 @@ class Space(ABC):
         """Draw the place. The talker's spot is under ``talker``."""
 
     @abstractmethod
-    def place_sources(self, plan: Json, count: int, key: Key, sample_rate: int) -> list[Json]:
-        """Draw spots for noise sources. A longer list begins with the shorter one."""
+    def place_sources(self, plan: Json, placements: Sequence[str], key: Key, sample_rate: int) -> list[Json]:
+        """Draw a spot for each noise source, given as one of `PLACEMENTS`. A longer list begins with the shorter one.
+
+        Where there is a geometry, a spot has ``position_m``, which is None for a diffuse source. One that walks also
+        has ``end_m``, the other end of a straight path.
+        """
 
     @abstractmethod
     def responses(self, plan: Json, spots: Sequence[Json], sample_rate: int) -> list[Audio]:
-        """The impulse response from each spot, which does not depend on the other spots asked for."""
+        """The impulse response from each spot, which does not depend on the other spots asked for.
+
+        The direct sound is at `lead`. A walker's is the one from ``position_m``, which the caller moves along the path.
+        """
 
     def lead(self, plan: Json, sample_rate: int) -> int:
         """The sample of the talker's response at which the direct sound peaks."""

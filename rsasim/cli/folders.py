@@ -19,6 +19,7 @@ _SOURCE_KEYS = (
     "alignments",
     "allow_pipes",
     "noise",
+    "scene.talkers",
     "space.path",
     "cue.path",
     "cue.control_path",

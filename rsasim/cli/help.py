@@ -15,14 +15,21 @@ settings, as Hydra overrides (defaults in brackets):
   columns.ROLE=NAME     the column for audio, id, text, offset, end, duration, words or channel [by common names]
   out=FOLDER            where to write; the same command again resumes
   recipe=NAME|FILE      a YAML file of settings and axes; recipe.NAME=PATH gives it an input, and series=A,B runs a part
-  scene=NAME            classroom, weather, pastoral, outdoors, custom or none [none]
+  scene=NAME|FILE       classroom, busy_classroom, weather, pastoral, outdoors, custom or none [none]
   scene.k=N             noise sources, 0 to 64 [2]
   scene.classes=[A,B]   the kinds of noise, or any [the scene's]
+  scene.background=[A]  classes that always sound; scene.intensity=drizzle..storm|0..1  scene.placement.CLASS=diffuse
+  scene.talkers=DATASET the voices of babble and competing_talker [the data's others]; scene.babble_voices=N [6]
   scene.tail_s=S        time added after the speech [0]
   noise=FOLDER          your own recordings [built-in synthesizers]
   space=NAME            room, field, measured or none [the scene's]
-  space.size_m=[L,W,H]  space.rt60_s=S  space.distance_m=M  space.path=FOLDER
-  mix.snr_db=DB [5]     mix.mode=total|per_source  mix.reference=active|rms
+    room:     space.size_m=[L,W,H]  .rt60_s=  .distance_m=  .walls=  .floor=  .ceiling=  .layout=  .directivity=
+              .engine=fast|raytrace  .corners_m=[[X,Y],...]  .height_m=
+    field:    space.distance_m=  .source_distance_m=  .ground=  .temperature_c=  .humidity_percent=
+              .barrier_height_m=  .foliage_m=  .echoes=  .wind_m_s=
+    measured: space.path=FOLDER  .within_rt60_s=[LOW,HIGH]
+  mix.snr_db=DB [5]     mix.mode=total|per_source|physical  mix.reference=active|rms
+  scene.talker_db_spl=DB [62]  scene.source_db_spl.CLASS=DB [typical]    for mix.mode=physical
   voice=piper|kokoro    speak the transcript; voice.name=NAME
   accent=NAME|FILE      a simulated pronunciation; accent.strength=0..1 [0.5]
   prosody=NAME          or prosody.tempo=  prosody.speed=  prosody.pitch_semitones=  prosody.volume_db=
@@ -74,7 +81,8 @@ settings:
 _REPLAY = """\
 settings:
   out=FOLDER            where to write the copy
-  data=  audio_root=  alignments=  noise=  space.path=  cue.path=  cue.control_path=    where the sources are now
+  data=  audio_root=  alignments=  noise=  scene.talkers=  space.path=  cue.path=  cue.control_path=
+                        where the sources are now
   format=  stems=  workers=  backend=  device=  overwrite=  allow_pipes=    as for generate
 """
 _EXPORT = """\

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import argparse
 import textwrap
+from collections.abc import Iterable
 from pathlib import Path
 
+from rsasim.acoustics.materials import material_names
 from rsasim.config.composer import Composer, composing
 from rsasim.files import read_lines
 from rsasim.settings import choice
-from rsasim.sounds.synth import SYNTHESIZERS
 from rsasim.stages.build import GROUP_STAGES
+from rsasim.stages.casting import BUILT_IN_CLASSES
 
-_SECTIONS = ("scene", "space", "classes", *GROUP_STAGES, "model", "task", "recipe")
+_SECTIONS = ("scene", "space", "classes", "materials", *GROUP_STAGES, "model", "task", "recipe")
 
 
 def run_list(arguments: argparse.Namespace) -> int:
@@ -28,9 +30,9 @@ def run_list(arguments: argparse.Namespace) -> int:
 
 def _section(group: str, composer: Composer) -> str:
     if group == "classes":
-        return "scene.classes=\n" + textwrap.fill(
-            ", ".join(SYNTHESIZERS), 100, initial_indent="  ", subsequent_indent="  "
-        )
+        return _names("scene.classes=", BUILT_IN_CLASSES)
+    if group == "materials":
+        return _names("space.walls=, space.floor=, space.ceiling=", material_names())
     lines = [f"{group}="]
     for name, path in composer.options(group).items():
         about = _first_comment(path)
@@ -38,6 +40,10 @@ def _section(group: str, composer: Composer) -> str:
         about += f" ({', '.join(map(str, classes))})" if isinstance(classes, list) else ""
         lines.append(f"  {name:18} {about}".rstrip())
     return "\n".join(lines)
+
+
+def _names(heading: str, names: Iterable[str]) -> str:
+    return f"{heading}\n" + textwrap.fill(", ".join(names), 100, initial_indent="  ", subsequent_indent="  ")
 
 
 def _first_comment(path: Path) -> str:

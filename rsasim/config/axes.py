@@ -8,23 +8,20 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rsasim.config.composer import GROUPS, Composer, resolved
-from rsasim.config.keys import (
-    CONDITION_KEYS,
-    GROUP_KEYS,
-    NOISE_KEYS,
-    RUN_KEYS,
-    SPACE_KEYS,
-)
+from rsasim.config.keys import GROUP_KEYS, RUN_KEYS, SPACE_KEYS, is_condition_key
 from rsasim.config.overrides import Block
 from rsasim.corpus.conditions import SERIES_KEYS, Condition, check_count, name_conditions
 from rsasim.errors import ConfigError, suggest
 from rsasim.files import Json, json_line
 from rsasim.pipeline import Pipeline, Stage
 from rsasim.sounds.bank import NoiseBank
-from rsasim.stages.build import GROUP_STAGES, build_space, quiet_scene, unused_settings
+from rsasim.stages.build import GROUP_STAGES, quiet_scene, unused_settings
 from rsasim.stages.mix import Mix
 from rsasim.stages.presets import construct
 from rsasim.stages.scene import Scene
+from rsasim.stages.scene_keys import base_key, need_of, scene_keys, with_class_values
+from rsasim.stages.spaces import build_space
+from rsasim.stages.talkers import Talkers
 
 # What a key of a stage asks for, where its group is not chosen.
 _IMPLIED = {"voice": "piper", "prosody": "custom", "disfluency": "custom", "cue": "after"}
@@ -33,7 +30,8 @@ _EXAMPLES = {**_IMPLIED, "accent": "german", "silence": "number", "channel": "te
 
 def conditions_of(blocks: Sequence[Block], composer: Composer, run: Json) -> list[Condition]:
     """A named condition for each combination of the blocks' values."""
-    points, builder = list(_expand(blocks, CONDITION_KEYS, composer, run)), _PipelineBuilder()
+    keys = [key for block in blocks for key in block if is_condition_key(key)]
+    points, builder = list(_expand(blocks, keys, composer, run)), _PipelineBuilder()
     return name_conditions((params, builder.build(chosen, found)) for params, chosen, found in points)
 
 
@@ -78,7 +76,7 @@ def _expand(
 
 
 def _param(key: str, chosen: Json, config: Json) -> Any:
-    if key in SERIES_KEYS:
+    if key in SERIES_KEYS or key != base_key(key):
         return chosen.get(key)
     if key in GROUPS:
         return chosen.get(key) or _implied(chosen).get(key) or config[key].get("kind", "none")
@@ -98,13 +96,18 @@ def configured(composer: Composer, chosen: Json) -> tuple[Json, set[str]]:
         own = {key.partition(".")[2]: chosen[key] for key in GROUP_KEYS[group] if key in chosen}
         unused = unused_settings(group, config[group] | own)
         applying.update(key for key in GROUP_KEYS[group] if key.partition(".")[2] not in unused)
-    if (chosen.get("scene") or "none") != "none":
-        applying.update(NOISE_KEYS, ["scene.tail_s"])
-    elif config["space"].get("kind") != "none":
-        applying.add("scene.tail_s")
-    for key in (chosen.keys() & applying).difference(GROUPS, SERIES_KEYS):
+    scene, space, mix = (
+        config[group] | {key.partition(".")[2]: value for key, value in chosen.items() if key.startswith(f"{group}.")}
+        for group in ("scene", "space", "mix")
+    )
+    has_scene = (chosen.get("scene") or "none") != "none"
+    space = space if "space.wind_m_s" in applying else config["space"]
+    applying |= scene_keys(scene if has_scene else None, space, mix.get("mode"), chosen)
+    applied = {key: value for key, value in chosen.items() if key in applying and key not in (*GROUPS, *SERIES_KEYS)}
+    for key in (key for key in applied if key == base_key(key)):
         group, _, name = key.rpartition(".")
-        (config[group] if group else config)[name] = chosen[key]
+        (config[group] if group else config)[name] = applied[key]
+    config["scene"] |= with_class_values(config["scene"], applied)
     return resolved(config), applying
 
 
@@ -126,7 +129,7 @@ def _needs(key: str) -> str:
         return f"no condition has a stage that uses it. Add one, such as {example}."
     if kinds := [f"space={kind}" for kind, keys in SPACE_KEYS.items() if key in keys]:
         return f"no condition is in such a space. Add {' or '.join(kinds)}."
-    return "no condition has a scene. Add one, such as scene=classroom or scene=custom."
+    return f"no condition {need_of(key)}."
 
 
 class _PipelineBuilder:
@@ -146,14 +149,17 @@ class _PipelineBuilder:
     def _scene(self, chosen: Json, config: Json) -> Pipeline:
         space = self._once("space", config["space"], lambda: build_space(config["space"]))
         name = chosen.get("scene") or "none"
+        mix = construct(Mix, "mix", config["mix"])
         if name == "none":
-            return Pipeline() if space is None else quiet_scene(space, **config["scene"])
+            return Pipeline() if space is None else Pipeline(scene=quiet_scene(space, **config["scene"]), mix=mix)
         noise = config["noise"] or config["scene"].get("noise")
         bank = None if noise is None else self._once("noise", noise, lambda: NoiseBank.open(noise))
-        settings = {"name": name, **config["scene"], "space": space, "noise": bank}
+        corpus = config["scene"].get("talkers")
+        talkers = None if corpus is None else self._once("talkers", corpus, lambda: Talkers.open(str(corpus)))
+        settings = {"name": name, **config["scene"], "space": space, "noise": bank, "talkers": talkers}
         identity = [name, config["scene"], config["space"], noise]
         scene: Stage = self._once("scene", identity, lambda: construct(Scene, "scene", settings))
-        return Pipeline(scene=scene, mix=construct(Mix, "mix", config["mix"]))
+        return Pipeline(scene=scene, mix=mix)
 
     def _once(self, what: str, settings: Any, build: Any) -> Any:
         key = what + json_line(settings)

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from rsasim.config.composer import Composer
 from rsasim.config.evaluation import is_evaluation_key
-from rsasim.config.keys import (
-    CONDITION_KEYS,
-)
+from rsasim.config.keys import is_condition_key
 from rsasim.config.overrides import Block, Setting
 from rsasim.config.recipes import read_recipe
 from rsasim.config.series import check_inputs, chosen_series, in_severities, with_inputs
@@ -36,10 +34,10 @@ def _overridden(block: Block, overrides: Block) -> Block:
         if (key, "task" in overrides) != ("optional_tasks", True)
     }
     if block.pop("closed", Setting((False,))).values[0]:
-        overrides = {key: setting for key, setting in overrides.items() if key not in CONDITION_KEYS or key == "noise"}
+        overrides = {key: setting for key, setting in overrides.items() if not is_condition_key(key) or key == "noise"}
     if "series" in block:
         # Such a series would no longer be what its name says, and one that gains a stage says so in its names.
-        own = [key for key in overrides if key in block and key in CONDITION_KEYS]
+        own = [key for key in overrides if key in block and is_condition_key(key)]
         for key in own:
             notice(f"{key} does not reach the series {block['series'].values[0]}, which sets it itself.")
         stages = (*GROUP_STAGES, "scene", "space")

@@ -23,6 +23,7 @@ from rsasim.settings import existing_path
 from rsasim.speech.accents import PROFILES
 from rsasim.stages.build import GROUP_STAGES
 from rsasim.stages.channel import links_of
+from rsasim.stages.presets import is_scene_file, scene_settings
 
 GROUPS = (*GROUP_STAGES, "scene", "space", "model", "task")
 
@@ -61,6 +62,10 @@ class Composer:
             own = self.options("accent").get(accent)
             profile = accent if own is None or own.parent == PROFILES else str(own)
             return config | {"accent": {} if accent == "none" else {"profile": profile}}
+        if is_scene_file(file := choices.get("scene")):
+            config = self.compose({group: name for group, name in choices.items() if group != "scene"})
+            path = resolved({"scene": file})["scene"]
+            return self._with_own_space(config | {"scene": scene_settings(path)}, choices)
         chain = choices.get("channel")
         if chain is not None and chain not in self.options("channel"):
             config = self.compose({group: name for group, name in choices.items() if group != "channel"})
@@ -74,11 +79,14 @@ class Composer:
             for group, name in key:
                 if not isinstance(config.setdefault(group, {}), dict):
                     raise ConfigError(f"{self.options(group)[name]} must hold settings, as key: value.")
-            default = config.setdefault("scene", {}).pop("space", None) or "none"
-            if "space" not in choices:
-                config["space"] = default if isinstance(default, dict) else self.compose({"space": default})["space"]
-            self._composed[key] = config
+            self._composed[key] = self._with_own_space(config, choices)
         return copy.deepcopy(self._composed[key])
+
+    def _with_own_space(self, config: Json, choices: Mapping[str, Any]) -> Json:
+        default = config.setdefault("scene", {}).pop("space", None) or "none"
+        if "space" not in choices:
+            config["space"] = default if isinstance(default, dict) else self.compose({"space": default})["space"]
+        return config
 
     def _chained(self, chain: str) -> Json:
         """The settings of channels joined by ``+``. Each is a file's name, or an effect with its value."""

@@ -15,6 +15,7 @@ from rsasim.config.keys import (
     OPTION_KEYS,
     READING_KEYS,
     RUN_KEYS,
+    is_condition_key,
 )
 from rsasim.config.overrides import Block, Setting
 from rsasim.corpus.conditions import Condition
@@ -25,6 +26,7 @@ from rsasim.evaluation.goal import Goal
 from rsasim.evaluation.setup import Evaluation
 from rsasim.files import Json
 from rsasim.settings import flag
+from rsasim.stages.scene_keys import base_key
 
 
 @dataclasses.dataclass(frozen=True)
@@ -56,7 +58,7 @@ def build_experiment(blocks: Sequence[Block], composer: Composer, command: str) 
     """Check every key and value, and build what ``generate``, ``sweep`` or ``threshold`` needs."""
     goal, blocks = _with_levels(blocks) if command == "threshold" else (None, blocks)
     known = (*RUN_KEYS, *CONDITION_KEYS, "model", "task")
-    for key in (key for block in blocks for key in block if key not in known and not is_evaluation_key(key)):
+    for key in (key for block in blocks for key in block if base_key(key) not in known and not is_evaluation_key(key)):
         if key in GOAL_KEYS:
             raise ConfigError(f"{key} would have no effect here. Use rsasim threshold.")
         ending = [name for name in known if name.endswith((f".{key}", f".{key}_db"))]
@@ -69,7 +71,7 @@ def build_experiment(blocks: Sequence[Block], composer: Composer, command: str) 
             raise ConfigError(f"{key} takes one value in a run. Add --multirun to make a run for each.")
         run |= {key: values[0]} if values else {}
 
-    first = {key: setting.values[0] for key, setting in blocks[0].items() if key in CONDITION_KEYS}
+    first = {key: setting.values[0] for key, setting in blocks[0].items() if is_condition_key(key)}
     config = configured(composer, first | run)[0]
     conditions = conditions_of(blocks, composer, run)
     evaluation = None
@@ -101,7 +103,7 @@ def _with_levels(blocks: Sequence[Block]) -> tuple[Goal, list[Block]]:
     for key in (key for key, values in given.items() if values[1:]):
         raise ConfigError(f"{key} takes one value. A range is written as threshold.range=[LOW,HIGH].")
     goal = Goal(**{key.partition(".")[2]: values[0] for key, values in given.items()})
-    if goal.key not in CONDITION_KEYS or "." not in goal.key:
+    if not is_condition_key(goal.key) or "." not in goal.key:
         raise ConfigError(f"threshold.key={goal.key} is not a stage's setting. {suggest(goal.key, CONDITION_KEYS)}")
     if _distinct(blocks, goal.key):
         raise ConfigError(f"{goal.key} is what the search varies. Give its ends as threshold.range=[LOW,HIGH].")

@@ -9,15 +9,14 @@ from rsasim.corpus.options import Options
 from rsasim.datasets.reading import ROLES, Reading
 from rsasim.evaluation.goal import Goal
 from rsasim.stages.build import GROUP_STAGES, keys_of
-from rsasim.stages.mix import Mix
 from rsasim.stages.presets import setting_names
-from rsasim.stages.scene import SPACES
+from rsasim.stages.scene_keys import SCENE_KEYS, base_key
+from rsasim.stages.spaces import SPACES
 
 OPTION_KEYS = tuple(name for name in setting_names(Options) if name not in ("progress", "command"))
 READING_KEYS = tuple(name for name in setting_names(Reading) if name != "columns")
 _DATA_KEYS = ("data", *READING_KEYS, *(f"columns.{role}" for role in ROLES))
 RUN_KEYS = (*_DATA_KEYS, "out", *OPTION_KEYS, "slices", "optional_tasks", "speak_text", "dry_run")
-NOISE_KEYS = ("noise", "scene.classes", "scene.k", *(f"mix.{name}" for name in setting_names(Mix)))
 SPACE_KEYS = {kind: [f"space.{name}" for name in setting_names(space)] for kind, space in SPACES.items()}
 GROUP_KEYS = {group: keys_of(group) for group in GROUP_STAGES}
 CONDITION_KEYS = (
@@ -25,9 +24,13 @@ CONDITION_KEYS = (
     *itertools.chain(*GROUP_KEYS.values()),
     "scene",
     "space",
-    "scene.tail_s",
     *SERIES_KEYS,
-    *NOISE_KEYS,
+    *SCENE_KEYS,
     *itertools.chain(*SPACE_KEYS.values()),
 )
 GOAL_KEYS = tuple(f"threshold.{name}" for name in setting_names(Goal))
+
+
+def is_condition_key(key: str) -> bool:
+    """Whether a key makes conditions, and is not one of the whole run."""
+    return base_key(key) in CONDITION_KEYS

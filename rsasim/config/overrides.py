@@ -22,6 +22,8 @@ _PATH_KEYS = frozenset(
         "alignments",
         "out",
         "noise",
+        "scene",
+        "scene.talkers",
         "space.path",
         "cue.path",
         "cue.control_path",
@@ -46,7 +48,6 @@ _TEXT_KEYS = {
     "disfluency",
     "silence",
     "cue",
-    "scene",
     "space",
     "task",
     "metric",
@@ -162,7 +163,7 @@ def _texts(key: str, text: str) -> tuple[str | None, ...]:
     whole = key == "out" or (is_path(key) and os.path.lexists(os.path.expanduser(text)))  # noqa: PTH111
     if not whole and (listed := re.fullmatch(r"choice\((.+)\)", text)):
         text = listed[1]
-    if (key == "model" or not is_path(key)) and not whole and text.startswith("["):
+    if (key in ("model", "scene") or not is_path(key)) and not whole and text.startswith("["):
         raise ConfigError(f"{key}={text} is a list. For an axis, leave out the brackets: {key}={text.strip('[]')}")
     parts = [text] if whole else re.findall(r"""(?:'[^']*'|"[^"]*"|\$\{[^}]*\}|[^,])+""", text)
     if not parts:

@@ -22,6 +22,7 @@ MAX_CONDITIONS = 10_000
 _MAX_NAME_BYTES = 80
 _MAX_PART_BYTES = 32
 _IN_LABELS = ("cue.donor", "enhance.function")
+_UNIT = re.compile(r"_(m_s|s|m|c|db|db_spl|hz|kbps|percent|semitones)$")
 _PREFIXES = {"scene.k": "k", "mix.snr_db": "snr", "space.rt60_s": "rt", "space.distance_m": "d", "space.size_m": "size"}
 
 
@@ -133,13 +134,13 @@ def name_part(key: str, value: Any) -> str:
     if key == "space" and value == "none":
         return "dry"
     if isinstance(value, str):
-        words = PurePath(value).name if key in ("noise", "data") or key.endswith("path") else value
+        words = PurePath(value).name if key in ("noise", "data", "scene.talkers") or key.endswith("path") else value
+    elif isinstance(value, dict):
+        words = f"{key.rpartition('.')[2]}-{json_digest(value)[:8]}"
     elif isinstance(value, list) and all(isinstance(part, str) for part in value):
         words = "+".join(value)
     else:
-        words = _PREFIXES.get(key, re.sub(r"_(s|m|db|hz|kbps|semitones)$", "", key.rpartition(".")[2])) + _numbers(
-            value
-        )
+        words = _PREFIXES.get(key, _UNIT.sub("", key.rpartition(".")[2])) + _numbers(value)
     return safe_name(words, max_bytes=_MAX_PART_BYTES)
 
 

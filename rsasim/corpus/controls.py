@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 from collections.abc import Sequence
 
 from rsasim.corpus.conditions import CLEAN, Condition, condition_name
@@ -11,8 +12,10 @@ from rsasim.files import Json, folded, json_digest
 from rsasim.notices import notice
 from rsasim.pipeline import STAGE_ORDER, Pipeline
 from rsasim.stages.accent import Accent
+from rsasim.stages.build import with_talkers
 from rsasim.stages.cue import Cue
 from rsasim.stages.silence import Silence
+from rsasim.stages.talkers import Talkers
 from rsasim.stages.voice import Voice
 from rsasim.text import language_of
 
@@ -79,6 +82,12 @@ def with_voices(conditions: Sequence[Condition], dataset: datasets.Dataset) -> l
             condition = dataclasses.replace(condition, name=name, pipeline=pipeline)
         listed.append(condition)
     return listed
+
+
+def with_own_talkers(conditions: Sequence[Condition], dataset: datasets.Dataset) -> list[Condition]:
+    """The conditions, with the dataset's speakers in each scene that needs other talkers and names none."""
+    pool = functools.cache(lambda: Talkers.of(dataset))
+    return [dataclasses.replace(c, pipeline=with_talkers(c.pipeline, pool)) for c in conditions]
 
 
 def _found_or_named(params: Json, pipeline: Pipeline, known: Sequence[Condition]) -> Condition:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rsasim.corpus.conditions import Condition, Conditions, as_conditions
-from rsasim.corpus.controls import with_cue_controls
+from rsasim.corpus.controls import with_cue_controls, with_own_talkers
 from rsasim.corpus.folder import Corpus, claimed, output_path
 from rsasim.corpus.options import Options
 from rsasim.corpus.record import assets_of, describe_conditions, new_record, read_record
@@ -87,7 +87,7 @@ class Generation:
     def __init__(self, clips: Any, conditions: Sequence[Condition], out: object, options: Options) -> None:
         whole = as_dataset(clips, options.sample_rate)
         self.dataset = sample(whole, options.limit)
-        self.conditions = conditions
+        self.conditions = conditions = with_own_talkers(conditions, whole)
         self.options = options
         self.folder = output_path(out)
         self.backend = backend_for(self.folder, options)

@@ -16,7 +16,11 @@ from rsasim.pipeline import STAGE_ORDER, Pipeline, Stage
 from rsasim.stages.build import CHOSEN_BY_GROUP, GROUP_STAGES, quiet_scene, unused_settings
 from rsasim.stages.mix import Mix
 from rsasim.stages.presets import construct, preset_names, preset_settings, setting_names
-from rsasim.stages.scene import Scene, as_space
+from rsasim.stages.scene import Scene
+from rsasim.stages.scene_keys import base_key, scene_keys, with_class_values
+from rsasim.stages.spaces import as_space
+
+_KEPT_IF_SET = ("noise", "talkers", "babble_voices", "intensity", "placement", "talker_db_spl", "source_db_spl")
 
 
 def grid(pipeline: Pipeline, axes: Mapping[str, Iterable[Any]]) -> list[Condition]:
@@ -24,7 +28,7 @@ def grid(pipeline: Pipeline, axes: Mapping[str, Iterable[Any]]) -> list[Conditio
 
     The keys are those of the command line. A key applies to the conditions that have it, and is refused if none
     does. A preset's name on the ``scene`` axis brings its classes, and its space unless the pipeline's was chosen.
-    The pipeline's ``k``, ``noise`` and ``tail_s`` stay. Names serve on the other stages' axes too.
+    The scene's other settings stay, except its ``background``. Names serve on the other stages' axes too.
 
     Example:
         ``grid(pipeline, {"scene": ["classroom", "weather"], "scene.k": range(5), "mix.snr_db": [0, (5, 15)]})``
@@ -67,14 +71,13 @@ def _vary(pipeline: Pipeline, kept: Json, chosen: Json) -> tuple[Pipeline, set[s
     stages: dict[str, Any] = {**pipeline, **{key: value for key, value in chosen.items() if key in STAGE_ORDER}}
     keys = {*STAGE_ORDER, "space"}
 
-    def changed(group: str, target: Any, **more: Any) -> Any:
+    def changed(group: str, target: Any) -> Any:
         own = {key.removeprefix(f"{group}."): value for key, value in chosen.items() if key.startswith(f"{group}.")}
         is_built_in = isinstance(target, GROUP_STAGES.get(group, ()))
         unused = unused_settings(group, vars(target) | own) if is_built_in else {}
         names = [name for name in setting_names(target) if name not in unused]
-        names = [name for name in names if (group, name) not in (("scene", "space"), ("scene", "noise"))]
         keys.update(f"{group}.{name}" for name in names)
-        changes = {name: chosen[f"{group}.{name}"] for name in names if f"{group}.{name}" in chosen} | more
+        changes = {name: chosen[f"{group}.{name}"] for name in names if f"{group}.{name}" in chosen}
         return dataclasses.replace(target, **changes) if changes else target
 
     for group in GROUP_STAGES:
@@ -86,13 +89,38 @@ def _vary(pipeline: Pipeline, kept: Json, chosen: Json) -> tuple[Pipeline, set[s
     stages = {name: changed(name, stage) if isinstance(stage, Stage) else stage for name, stage in stages.items()}
     space = as_space(chosen.get("space", getattr(scene, "space", kept.get("space"))))
     space = space and changed("space", space)
+    if scene is not None and not isinstance(scene, Scene):
+        scene = changed("scene", scene) if isinstance(scene, Stage) else scene
+        return Pipeline(**stages, scene=scene, mix=changed("mix", mix) if isinstance(mix, Stage) else mix), keys
+    scene, mix, own = _varied_scene(scene, space, mix, chosen)
+    if mix is not None and not isinstance(mix, Mix):
+        mix = changed("mix", mix) if isinstance(mix, Stage) else mix
+    return Pipeline(**stages, scene=scene, mix=mix), keys | own
+
+
+def _varied_scene(scene: Scene | None, space: Space | None, mix: Any, chosen: Json) -> tuple[Any, Any, set[str]]:
+    """The built-in scene and mix with the chosen values, and the keys that apply to them."""
+
+    def given(group: str) -> Json:
+        return {key.partition(".")[2]: value for key, value in chosen.items() if key.startswith(f"{group}.")}
+
+    place = {"kind": space.kind, **vars(space)} if space else {}
+    mode = chosen.get("mix.mode", getattr(mix, "mode", None))
+    keys = scene_keys(vars(scene) | given("scene") if scene else None, place, mode, chosen)
     if scene is None:
-        return Pipeline(**stages, **(quiet_scene(space) if space else {})), keys
-    if isinstance(scene, Scene):
-        keys.add("noise")
-        scene = changed("scene", scene, space=space, noise=chosen.get("noise", scene.noise))
-        mix = mix or Mix()
-    return Pipeline(**stages, scene=scene, mix=changed("mix", mix) if isinstance(mix, Stage) else mix), keys
+        if space is None:
+            return None, None, keys
+        scene, mix = quiet_scene(space), mix if "mix.mode" in keys else None
+    if not isinstance(mix := mix or Mix(), Mix):
+        keys = {key for key in keys if not key.startswith("mix.")}
+    else:
+        own = {name: value for name, value in given("mix").items() if f"mix.{name}" in keys}
+        own |= {} if "mix.snr_db" in keys else {"snr_db": Mix.snr_db}
+        mix = dataclasses.replace(mix, **own)
+    applied = {key: value for key, value in chosen.items() if key in keys and not key.startswith("mix.")}
+    changes = {key.rpartition(".")[2]: value for key, value in applied.items() if key == base_key(key)}
+    changes |= with_class_values(vars(scene) | changes, applied)
+    return dataclasses.replace(scene, space=space, **changes), mix, keys
 
 
 def _named(group: str, name: str, base: Stage | None, chosen: Json) -> Stage:
@@ -111,9 +139,8 @@ def _kept(base: Stage | None) -> Json:
     if not isinstance(base, Scene):
         return {}
     own = Scene.preset(base.name).space if base.name in preset_names("scene") else None
-    return {"k": base.k, "noise": base.noise, "tail_s": base.tail_s} | (
-        {} if base.space == own else {"space": base.space}
-    )
+    chosen = {name: getattr(base, name) for name in _KEPT_IF_SET if getattr(base, name) != getattr(Scene, name)}
+    return {"k": base.k, "tail_s": base.tail_s, **chosen} | ({} if base.space == own else {"space": base.space})
 
 
 def _label(key: str, value: Any, axis: list[Any]) -> Any:

@@ -25,6 +25,7 @@ SCORES_ONLY = "scores"
 
 ASSETS = {
     "noise": ("scene", "noise"),
+    "scene.talkers": ("scene", "talkers"),
     "space.path": ("scene", "space"),
     "cue.path": ("cue", "path"),
     "cue.control_path": ("cue", "control_path"),
@@ -138,7 +139,8 @@ def _changes(key: str, old: Any, new: Any) -> Iterator[str]:
     elif "digest" in old and "digest" in new:
         # Assets are the same if their contents are, wherever the folder has been moved to.
         if old["digest"] != new["digest"]:
-            yield f"the files that {shown} takes from {new.get('path', 'the bundled speech')} have changed"
+            pathless = "the dataset" if key.endswith("talkers") else "the bundled speech"
+            yield f"the files that {shown} takes from {new.get('path', pathless)} have changed"
         for name in sorted({*old, *new} - {"digest", "path"}):
             yield from _changes(f"{key}.{name}", old.get(name), new.get(name))
     else:

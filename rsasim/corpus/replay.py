@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from rsasim.corpus.conditions import Condition
+from rsasim.corpus.controls import with_own_talkers
 from rsasim.corpus.folder import Corpus, RowsBySource, claimed, inside, output_path, record_of
 from rsasim.corpus.generate import backend_for, check_apart, describe_data
 from rsasim.corpus.options import Options
@@ -55,6 +56,7 @@ def replay(
     alignments: PathLike | None = None,
     allow_pipes: bool = False,
     noise: PathLike | None = None,
+    scene_talkers: PathLike | None = None,
     space_path: PathLike | None = None,
     cue_path: PathLike | None = None,
     cue_control_path: PathLike | None = None,
@@ -68,7 +70,7 @@ def replay(
 ) -> Replay:
     """Make a corpus again from ``run.json``, the manifest and the sources. Its own audio is not needed.
 
-    ``data``, ``audio_root``, ``alignments``, ``noise`` and the three paths say where the sources are now, if they
+    ``data``, ``audio_root``, ``alignments``, ``noise`` and the four paths say where the sources are now, if they
     have moved. ``format`` and ``stems`` default to the original's.
     The other arguments are as for `load` and `generate`.
     """
@@ -92,7 +94,7 @@ def replay(
 
     described = copy.deepcopy(stored["conditions"])
     moved = {"noise": noise, "space.path": space_path, "cue.path": cue_path, "cue.control_path": cue_control_path}
-    for key, path in moved.items():
+    for key, path in (moved | {"scene.talkers": scene_talkers}).items():
         _relocate(described, key, path)
     conditions = {}
     for entry in described:
@@ -100,6 +102,7 @@ def replay(
         conditions[entry["name"]] = Condition(entry["name"], Pipeline(**stages), entry["params"])
 
     dataset = _source(data, config, audio_root=audio_root, alignments=alignments, allow_pipes=allow_pipes)
+    conditions = {condition.name: condition for condition in with_own_talkers(list(conditions.values()), dataset)}
     check_apart(folder, dataset, described)
     rows = RowsBySource(original)
     if absent := rows.offsets.keys() - dataset.ids:

@@ -93,6 +93,8 @@ def _check(folder: Path, row: Json, found: Verification) -> Iterator[str]:
 
     measured = row["measured"]
     snr_db, rt60_s = measured["snr_db"], measured["rt60_s"]
+    scene = plans.get("scene", {})
+    space = scene.get("space") or {}
     if row["stems"]:
         found.with_stems += 1
         stems = {name: read_audio(folder / path)[0] for name, path in row["stems"].items() if path}
@@ -101,15 +103,13 @@ def _check(folder: Path, row: Json, found: Verification) -> Iterator[str]:
             yield "the stems do not sum to the mixture"
         reference = plans.get("mix", {}).get("reference")
         snr_db = measure_snr_db(stems["speech"], stems["noise"], rate, reference) if "noise" in stems else None
-        rt60_s = measure_rt60_s(stems["rir"], rate) if "rir" in stems else None
+        rt60_s = measure_rt60_s(stems["rir"], rate) if "rir" in stems and space.get("kind") != "field" else None
         yield from _compare("snr_db", snr_db, measured["snr_db"], SNR_TOLERANCE_DB)
         yield from _compare("rt60_s", rt60_s, measured["rt60_s"], _RT60_AGREEMENT_S)
         if snr_db is not None:
             yield from _check_band(stems, rate, reference, snr_db, measured["speech_band_snr_db"])
 
-    scene = plans.get("scene", {})
-    if scene.get("sources"):
-        asked_db = plans["mix"]["snr_db"]
+    if scene.get("sources") and (asked_db := plans["mix"]["snr_db"]) is not None:
         # The sources are stored as one stem, so each one's own level is the manifest's, moved with the total.
         each_db = [level + (snr_db or 0) - (measured["snr_db"] or 0) for level in measured["source_snr_db"]]
         # The request holds for the speech before any word was silenced.
@@ -119,7 +119,7 @@ def _check(folder: Path, row: Json, found: Verification) -> Iterator[str]:
             found.worst_snr_error_db = max(found.worst_snr_error_db or 0.0, error_db)
         if error_db > SNR_TOLERANCE_DB + 1e-3:
             yield f"the SNR is {error_db:.3f} dB from the {asked_db:g} dB asked for"
-    if asked_s := (scene.get("space") or {}).get("rt60_s"):
+    if asked_s := space.get("rt60_s"):
         error = abs((rt60_s or 0) / asked_s - 1)
         if row["stems"]:
             found.worst_rt60_error = max(found.worst_rt60_error or 0.0, error)

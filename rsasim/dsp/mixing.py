@@ -6,7 +6,7 @@ can be padded to one; a slice does the same for every row at less cost.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from array_api_compat import array_namespace
 
@@ -36,25 +36,30 @@ def power(signals: Array, mask: Array | slice | None = None) -> Array:
     return energy / (signals.shape[-1] if mask is None else xp.astype(xp.count_nonzero(mask, axis=-1), signals.dtype))
 
 
-def sum_sources(sources: Iterable[Array], mask: Array | slice, *, equalise: bool) -> tuple[Array, list[Array]]:
+def sum_sources(
+    sources: Iterable[Array], mask: Array | slice, *, equalise: Sequence[bool], gains: Sequence[float] | None = None
+) -> tuple[Array, list[Array]]:
     """Add sources of shape ``(..., time)`` in order, holding one at a time.
 
     Args:
         sources: At least one.
         mask: The samples over which power is measured.
-        equalise: Bring each source to unit power first.
+        equalise: For each source, whether to bring it to unit power first.
+        gains: A factor for each source, after that.
 
     Returns:
         The sum, and the power that each source has in it.
     """
     total = None
-    powers = []
+    powers: list[Array] = []
     for source in sources:
         xp = array_namespace(source)
         level = power(source, mask)
-        if equalise:
+        if equalise[len(powers)]:
             source = source * (xp.where(level > 0, level, xp.ones_like(level)) ** -0.5)[..., None]
             level = xp.sign(level)
+        if gains is not None:
+            source, level = source * gains[len(powers)], level * gains[len(powers)] ** 2
         if total is None:
             total = xp.zeros_like(source)
         total += source

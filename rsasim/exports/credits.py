@@ -54,6 +54,7 @@ def credits_of(record: Json) -> Iterator[Credit]:
         yield _of_folder("speech", Path(config["data"]), config.get("layout"))
     for role, setting in (
         ("noise", "noise"),
+        ("other talkers", "scene.talkers"),
         ("responses", "space.path"),
         ("cues", "cue.path"),
         ("control cues", "cue.control_path"),

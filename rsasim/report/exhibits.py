@@ -71,7 +71,7 @@ def floor_plan(row: Json) -> Json | None:
     if "microphone_m" not in space:
         return None
     marks = [("microphone", "mic", space["microphone_m"]), ("talker", "talker", space["talker"]["position_m"])]
-    marks += [("source", s["class"], s["spot"]["position_m"]) for s in scene["sources"] if "position_m" in s["spot"]]
+    marks += [("source", s["class"], s["spot"]["position_m"]) for s in scene["sources"] if s["spot"]["position_m"]]
     places = np.array([position[:2] for _, _, position in marks])
     size = space.get("size_m")
     low, high = (np.zeros(2), np.array(size[:2])) if size else (places.min(axis=0) - 1, places.max(axis=0) + 1)

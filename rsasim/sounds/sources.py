@@ -21,13 +21,14 @@ from rsasim.files import Json
 from rsasim.keys import Key
 from rsasim.notices import notice
 from rsasim.sounds.bank import NoiseBank
-from rsasim.sounds.synth import synthesize
+from rsasim.sounds.synth import MICROPHONE_WIND, WEATHER, synthesize
 
 RECORDING_CACHE_BYTES = 256 << 20
 _SYNTH_CACHE_BYTES = 64 << 20
 _EXCERPT_S = 60
 _SYNTH_LIMITS_S = (4, 60)
 _SEAM_S = 0.02
+_TAKE_FADE_S = 0.5
 _LOWEST_HZ = 20.0
 _SETTLING_S = 0.3
 _FRAME_S = 0.01
@@ -46,17 +47,28 @@ class _Loop:
 
 
 def plan_sound(
-    bank: NoiseBank | None, name: str, repeat: int, key: Key, speech: Activity, length: int, sample_rate: int
+    bank: NoiseBank | None,
+    name: str,
+    repeat: int,
+    key: Key,
+    speech: Activity,
+    length: int,
+    sample_rate: int,
+    intensity: float,
 ) -> Json:
     """Choose a sound of one class, and a starting point from which it is heard while the talker speaks.
 
     Args:
         repeat: How many earlier sources of the scene have this class. Each takes another recording while they last.
         length: The clip's length in samples.
+        intensity: Of synthesized weather.
     """
     if bank is None or name not in bank.classes:
-        seconds = min(max(length // sample_rate + 2, _SYNTH_LIMITS_S[0]), _SYNTH_LIMITS_S[1])
+        needed_s = length // sample_rate + 2
+        seconds = min(max(needed_s, _SYNTH_LIMITS_S[0]), _SYNTH_LIMITS_S[1])
         sound = {"class": name, "origin": "synthesizer", "seed": (key / repeat).seed(), "duration_s": seconds}
+        sound["takes"] = 1 if needed_s <= seconds else needed_s // seconds + 2
+        sound |= {"intensity": intensity} if name in (*WEATHER, MICROPHONE_WIND) else {}
         return {**sound, "offset": _offset(_loop(bank, sound, sample_rate), speech, key / repeat / "offset")}
     ids = bank.classes[name]
     failure = None
@@ -75,11 +87,17 @@ def plan_sound(
 
 def play_sound(bank: NoiseBank | None, sound: Json, out: Audio, start: int, sample_rate: int) -> None:
     """Fill ``out`` with a planned sound from the clip's sample ``start`` on, which is negative for the past."""
-    samples = _loop(bank, sound, sample_rate).samples
+    takes, size = sound.get("takes", 1), len(_loop(bank, sound, sample_rate).samples)
     done = 0
     while done < len(out):
-        part = samples[(sound["offset"] + start + done) % len(samples) :][: len(out) - done]
+        take, at = divmod(sound["offset"] + start + done, size)
+        part = _loop(bank, sound, sample_rate, take % takes).samples[at : at + len(out) - done]
         out[done : done + len(part)] = part
+        if takes > 1 and at < (fade := round(_TAKE_FADE_S * sample_rate)):
+            # A take is circular, so the start of the one before is what would have come next.
+            angle = np.arange(at, min(fade, at + len(part)), dtype=np.float32) * np.float32(np.pi / 2 / fade)
+            earlier = _loop(bank, sound, sample_rate, (take - 1) % takes).samples[at : at + len(angle)]
+            out[done : done + len(angle)] = part[: len(angle)] * np.sin(angle) + earlier * np.cos(angle)
         done += len(part)
 
 
@@ -110,9 +128,11 @@ def _duration_s(path: Path, _digest: str) -> float:
     return audio_duration_s(path)
 
 
-def _loop(bank: NoiseBank | None, sound: Json, sample_rate: int) -> _Loop:
+def _loop(bank: NoiseBank | None, sound: Json, sample_rate: int, take: int = 0) -> _Loop:
     if sound["origin"] == "synthesizer":
-        return _synthesized(sound["class"], sound["seed"], sound["duration_s"], sample_rate)
+        return _synthesized(
+            sound["class"], sound["seed"], sound["duration_s"], sample_rate, sound.get("intensity", 0.5), take
+        )
     if bank is None:
         raise ItemError(f"the plan needs the recording {sound['id']}; name its folder with noise=")
     path = bank.library.locate(sound["id"], sound["digest"])
@@ -124,8 +144,9 @@ def _size(loop: _Loop) -> int:
 
 
 @cached(LRUCache(_SYNTH_CACHE_BYTES, getsizeof=_size), lock=threading.Lock())
-def _synthesized(name: str, seed: int, duration_s: int, sample_rate: int) -> _Loop:
-    return _as_loop(synthesize(name, seed, duration_s * sample_rate, sample_rate), sample_rate)
+def _synthesized(name: str, seed: int, duration_s: int, sample_rate: int, intensity: float, take: int) -> _Loop:
+    sound = synthesize(name, seed, duration_s * sample_rate, sample_rate, intensity=intensity, take=take)
+    return _audible(sound, sample_rate)
 
 
 @cached(LRUCache(RECORDING_CACHE_BYTES, getsizeof=_size), lock=threading.Lock())
@@ -142,6 +163,10 @@ def _as_loop(audio: Audio, sample_rate: int) -> _Loop:
     angle = np.linspace(0, np.pi / 2, seam, dtype=np.float32)
     samples = audio[: len(audio) - seam]
     samples[:seam] = samples[:seam] * np.sin(angle) + audio[len(audio) - seam :] * np.cos(angle)
+    return _audible(samples, sample_rate)
+
+
+def _audible(samples: Audio, sample_rate: int) -> _Loop:
     # Infrasound is most of some recordings' power. It would count in the SNR, and nobody hears it.
     settling = np.take(samples, np.arange(-round(_SETTLING_S * sample_rate), 0), mode="wrap")
     filtered = high_pass(np.concatenate([settling, samples]), _LOWEST_HZ, sample_rate, order=4)[len(settling) :]

@@ -5,13 +5,13 @@ Only the classes named here can come of it: nothing in a stored file is ever imp
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import dataclasses
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from rsasim.acoustics.space import Space
 from rsasim.errors import ConfigError
 from rsasim.pipeline import Pipeline, Stage
-from rsasim.settings import choice
 from rsasim.stages.accent import Accent
 from rsasim.stages.channel import Channel
 from rsasim.stages.cue import Cue
@@ -20,8 +20,10 @@ from rsasim.stages.enhance import Enhance
 from rsasim.stages.mix import Mix
 from rsasim.stages.presets import construct, setting_names
 from rsasim.stages.prosody import Prosody
-from rsasim.stages.scene import SPACES, Scene
+from rsasim.stages.scene import Scene
 from rsasim.stages.silence import Silence
+from rsasim.stages.spaces import build_space
+from rsasim.stages.talkers import Talkers
 from rsasim.stages.voice import Voice
 
 SPEECH_STAGES: dict[str, type[Stage]] = {
@@ -61,21 +63,17 @@ def unused_settings(group: str, settings: Mapping[str, Any]) -> dict[str, str]:
     return find(settings) if find else {}
 
 
-def build_space(settings: Mapping[str, Any] | None) -> Space | None:
-    """A space from its ``kind`` and settings."""
-    if settings is None or settings == {"kind": "none"}:
-        return None
-    if settings.get("kind") in (None, "none"):
-        raise ConfigError(f"A space with the settings {dict(settings)} needs a kind. Add a line such as kind: room")
-    kind = choice("space.kind", settings["kind"], list(SPACES))
-    if kind == "measured" and not settings.get("path"):
-        raise ConfigError("space=measured needs a folder of impulse responses. Add space.path=FOLDER.")
-    return construct(SPACES[kind], "space", {k: v for k, v in settings.items() if k not in ("kind", "digest")})
+def quiet_scene(space: Space, **settings: Any) -> Scene:
+    """A space with no sources in it."""
+    return construct(Scene, "scene", {"name": space.kind, "classes": (), "k": 0, "space": space, **settings})
 
 
-def quiet_scene(space: Space, tail_s: float = 0.0) -> Pipeline:
-    """A space with no noise in it."""
-    return Pipeline(scene=Scene(name=space.kind, classes=(), k=0, space=space, tail_s=tail_s), mix=Mix())
+def with_talkers(pipeline: Pipeline, pool: Callable[[], Talkers]) -> Pipeline:
+    """The pipeline, with a pool of speakers if its scene needs one and has none."""
+    scene = pipeline.get("scene")
+    if not isinstance(scene, Scene) or scene.talkers is not None or not scene._needs_talkers():
+        return pipeline
+    return Pipeline(**{**pipeline, "scene": dataclasses.replace(scene, talkers=pool())})
 
 
 def rebuild_stage(name: str, renderer: str, settings: Mapping[str, Any]) -> Stage:
@@ -93,7 +91,8 @@ def rebuild_stage(name: str, renderer: str, settings: Mapping[str, Any]) -> Stag
         )
     if kind is Scene:
         noise = settings["noise"] and settings["noise"]["path"]
-        settings = {**settings, "space": build_space(settings["space"]), "noise": noise}
+        talkers = (settings["talkers"] or {}).get("path")
+        settings = {**settings, "space": build_space(settings["space"]), "noise": noise, "talkers": talkers}
     if kind is Cue:
         settings = {key: value.get("path") if isinstance(value, dict) else value for key, value in settings.items()}
     return construct(kind, name, {key: value for key, value in settings.items() if key != "digests"})

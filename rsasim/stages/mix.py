@@ -4,19 +4,24 @@ from __future__ import annotations
 
 import dataclasses
 import math
+from collections.abc import Mapping
 from typing import ClassVar, NamedTuple
 
+from rsasim.acoustics.space import DIFFUSE
 from rsasim.audio import Audio
-from rsasim.clip import INTACT, Clip, activity_of
+from rsasim.clip import INTACT, Clip, Step, activity_of
 from rsasim.dsp.backend import Array
 from rsasim.dsp.levels import REFERENCES, ratio_db, speech_activity, speech_band_advantage_db, speech_reference
 from rsasim.dsp.mixing import headroom_gain, power, snr_gain, sum_sources
-from rsasim.errors import ItemError
+from rsasim.errors import ConfigError, ItemError
 from rsasim.files import Json
 from rsasim.keys import Key
 from rsasim.pipeline import Stage
 from rsasim.settings import Drawn, choice, draw, drawn
+from rsasim.stages.scene import Scene
 from rsasim.workspace import Workspace, current_workspace
+
+PHYSICAL = "physical"
 
 
 class _Noise(NamedTuple):
@@ -41,6 +46,7 @@ class Mix(Stage):
     Attributes:
         snr_db: A level, or a range to draw from.
         mode: ``total`` sets the sum of the sources to the level, and ``per_source`` sets each source to it.
+            ``physical`` sets no level: the scene's levels in dB SPL and its distances decide the SNR.
         reference: ``active`` compares the ITU-T P.56 speech level with the noise from the first to the last active
             speech. ``rms`` compares the power of both over the whole clip.
     """
@@ -54,11 +60,20 @@ class Mix(Stage):
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "snr_db", drawn("mix.snr_db", self.snr_db, -60, 100))
-        choice("mix.mode", self.mode, ("total", "per_source"))
+        choice("mix.mode", self.mode, ("total", "per_source", PHYSICAL))
         choice("mix.reference", self.reference, REFERENCES)
+        if self.mode == PHYSICAL and self.snr_db != Mix.snr_db:
+            raise ConfigError("In a physical mix, levels and distances decide the SNR. Leave out mix.snr_db.")
+
+    def _check_among(self, stages: Mapping[str, Stage]) -> None:
+        if self.mode == PHYSICAL:
+            if not isinstance(scene := stages["scene"], Scene):
+                raise ConfigError("A physical mix takes its levels from a Scene, and this pipeline has another stage.")
+            scene._check_physical()
 
     def plan(self, clip: Clip, key: Key) -> Json:
-        return {"snr_db": draw(self.snr_db, key / "snr"), "mode": self.mode, "reference": self.reference}
+        snr_db = None if self.mode == PHYSICAL else draw(self.snr_db, key / "snr")
+        return {"snr_db": snr_db, "mode": self.mode, "reference": self.reference}
 
     def render(self, clip: Clip, plan: Json) -> tuple[Clip, Json]:
         workspace = current_workspace()
@@ -69,7 +84,8 @@ class Mix(Stage):
             mixture = speech
             if noise := _summed_noise(clip, plan, workspace):
                 against = noise.power if plan["mode"] == "total" else 1.0
-                parts["noise"] = noise.total * snr_gain(noise.speech_power, against, plan["snr_db"])
+                level = 1 if plan["mode"] == PHYSICAL else snr_gain(noise.speech_power, against, plan["snr_db"])
+                parts["noise"] = noise.total * level
                 # An hour is 230 MB for each array, so none is held longer than it is needed.
                 noise = noise._replace(total=None)
                 mixture = speech + parts["noise"]
@@ -86,7 +102,7 @@ class Mix(Stage):
         if noise:
             snr_db = ratio_db(noise.speech_power * gain**2, float(power(stems["noise"][noise.interval])))
             if snr_db is None:
-                raise ItemError(f"the speech is too quiet for noise {plan['snr_db']:g} dB below it")
+                raise ItemError("the speech is too quiet for noise at this level beside it")
             advantage_db, intact = noise.band_advantage_db, {}
             if INTACT in clip.stems:
                 intact = {"intact_snr_db": _rounded(snr_db)}
@@ -97,6 +113,8 @@ class Mix(Stage):
                 "source_snr_db": [_rounded(snr_db + 10 * math.log10(noise.power / p)) for p in noise.source_powers],
                 **intact,
             }
+        if plan["mode"] == PHYSICAL:
+            measured |= _sound_levels(clip, noise)
         measured["active_s"] = [activity.start / clip.sample_rate, activity.end / clip.sample_rate]
         measured["gain_db"] = _rounded(20 * math.log10(gain))
         if "rir" in clip.stems:
@@ -116,7 +134,7 @@ def _summed_noise(clip: Clip, plan: Json, workspace: Workspace) -> _Noise | None
     backend = workspace.backend
     speech_power, interval = speech_reference(clip.stems.get(INTACT, clip.audio), activity_of(clip), plan["reference"])
     sources = (backend.array(clip.stems[name]) for name in names)
-    total, powers = sum_sources(sources, interval, equalise=plan["mode"] == "per_source")
+    total, powers = sum_sources(sources, interval, **_weights(clip, plan["mode"], len(names)))
     source_powers = [float(level) for level in powers]
     summed = backend.numpy(total)[interval]
     total_power = float(power(summed))
@@ -126,6 +144,34 @@ def _summed_noise(clip: Clip, plan: Json, workspace: Workspace) -> _Noise | None
     noise = _Noise(total, total_power, source_powers, speech_power, interval, advantage_db, clip)
     workspace.keep(key, noise, (len(names) + 2) * clip.audio.nbytes)
     return noise
+
+
+def _weights(clip: Clip, mode: str, count: int) -> Json:
+    """How the sources are added. Each emits unit power, and the level of a diffuse one is that at the microphone."""
+    if mode != PHYSICAL:
+        return {"equalise": [mode == "per_source"] * count}
+    scene = _scene_of(clip)
+    sources = scene.plan["sources"]
+    return {
+        "equalise": [source["placement"] == DIFFUSE for source in sources],
+        "gains": [10 ** ((source["db_spl"] - _full_scale_db_spl(scene)) / 20) for source in sources],
+    }
+
+
+def _sound_levels(clip: Clip, noise: _Noise | None) -> Json:
+    """The speech's active level and the noise's level at the microphone, in dB SPL."""
+    powers = {"speech_db_spl": activity_of(clip).power, "noise_db_spl": noise and noise.power}
+    offset_db = _full_scale_db_spl(_scene_of(clip))
+    return {name: level and _rounded(10 * math.log10(level) + offset_db) for name, level in powers.items()}
+
+
+def _scene_of(clip: Clip) -> Step:
+    return next(step for step in reversed(clip.history) if step.name == "scene")
+
+
+def _full_scale_db_spl(scene: Step) -> float:
+    """The level that a power of 1 stands for, given that the dry speech is the talker at 1 m."""
+    return float(scene.plan["talker_db_spl"] - scene.measured["dry_level_db"])
 
 
 def _as_heard(stems: dict[str, Audio], sample_rate: int, reference: str) -> tuple[float, float | None]:

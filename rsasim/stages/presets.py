@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import os
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
@@ -11,7 +12,8 @@ import yaml
 from rsasim.errors import ConfigError, suggest
 from rsasim.files import Json
 from rsasim.resources import CONF
-from rsasim.settings import choice
+from rsasim.settings import PathLike, choice, existing_path
+from rsasim.yaml_files import read_settings
 
 _Built = TypeVar("_Built")
 
@@ -24,6 +26,19 @@ def preset_names(group: str) -> list[str]:
 def preset_settings(group: str, name: str) -> Json:
     """What a built-in file sets."""
     return dict(yaml.safe_load((CONF / group / f"{choice(group, name, preset_names(group))}.yaml").read_text("utf-8")))
+
+
+def is_scene_file(name: object) -> bool:
+    """Whether a scene is named by its file."""
+    return isinstance(name, (str, os.PathLike)) and os.fspath(name).lower().endswith((".yaml", ".yml"))
+
+
+def scene_settings(name: PathLike) -> Json:
+    """What a built-in scene or a user's file sets, with the name that it goes by."""
+    if not is_scene_file(name):
+        return {"name": name, **preset_settings("scene", str(name))}
+    path = existing_path("scene", name)
+    return {"name": path.stem, **read_settings(path)}
 
 
 def setting_names(kind: Any) -> list[str]:

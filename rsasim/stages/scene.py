@@ -5,35 +5,36 @@ from __future__ import annotations
 import collections
 import dataclasses
 import json
+import math
 from collections.abc import Callable, Iterator, Mapping, MutableMapping, Sequence
 from typing import Any, ClassVar, cast
 
-import numpy as np
-
-from rsasim.acoustics.field import Field
 from rsasim.acoustics.measured import Measured
-from rsasim.acoustics.room import Room
-from rsasim.acoustics.space import Space
+from rsasim.acoustics.propagation import wind_noise_db_spl
+from rsasim.acoustics.space import DIFFUSE, WALKING, Space
 from rsasim.audio import Audio
 from rsasim.clip import INTACT, Clip, activity_of
-from rsasim.dsp.convolution import convolve_valid
-from rsasim.dsp.mixing import power
-from rsasim.errors import ConfigError, ItemError, suggest
+from rsasim.errors import ConfigError
 from rsasim.files import Json
 from rsasim.keys import Key
 from rsasim.notices import notice
 from rsasim.pipeline import Stage
-from rsasim.settings import PathLike, bounds, choice, drawn_integer, number, title
-from rsasim.sounds.bank import NoiseBank, class_name
+from rsasim.settings import Drawn, PathLike, bounds, draw, drawn, drawn_integer, integer, number, title
+from rsasim.sounds.bank import NoiseBank
+from rsasim.sounds.habits import BABBLE, SPEECH_CLASSES, TALKER_DB_SPL, USUAL_INTENSITY
 from rsasim.sounds.sources import plan_sound, play_sound
-from rsasim.sounds.synth import SCENE_SOUNDS, SYNTHESIZERS
-from rsasim.stages.presets import construct, preset_settings
+from rsasim.sounds.synth import MICROPHONE_WIND, SCENE_SOUNDS, WEATHER
+from rsasim.stages import casting
+from rsasim.stages.hearing import Heard, Hearing
+from rsasim.stages.presets import construct, scene_settings
+from rsasim.stages.spaces import as_space
+from rsasim.stages.talkers import Talkers
 from rsasim.workspace import current_workspace
 
 MAX_SOURCES = 64
-SPACES: dict[str, type[Space]] = {"room": Room, "field": Field, "measured": Measured}
-_BATCH_SAMPLES = 1 << 21
 _HELD_BYTES = 128 << 20
+_WALKING_M_S = (0.9, 1.5)
+_STRONGEST_WIND_M_S = 20.0
 
 
 class _OnDemand(Mapping[str, Audio]):
@@ -59,190 +60,225 @@ class _OnDemand(Mapping[str, Audio]):
 class Scene(Stage):
     """Put the talker and ``k`` noise sources in a space. `Mix` then sets the level of the noise and adds it.
 
-    Every source emits the same power while the talker speaks, so a nearer one is louder. The sources for ``k + 1``
-    are those for ``k`` and one more.
+    Unless the mix is physical, every source emits the same power while the talker speaks, so a nearer one is louder.
+    The sources for ``k + 1`` are those for ``k`` and one more.
 
     Attributes:
         name: What conditions are named after.
         classes: The kinds of noise, each used once before any repeats; ``"any"`` for all that the bank has.
         k: How many sources sound at once, or a range.
+        background: Classes that always sound, beside the ``k`` sources.
         space: A `Room`, `Field` or `Measured`; None for none.
-        noise: A folder of recordings. A class that it lacks, or every class if it is None, is synthesized.
+        noise: A folder of recordings. A class that it lacks, or every class if it is None, is built in.
+        talkers: The dataset whose speakers make ``babble`` and ``competing_talker``; by default the one being rendered.
+        babble_voices: How many people a babble has.
+        intensity: Of the weather, from 0 or ``"drizzle"`` to 1 or ``"storm"``; by default drawn from 0.2 to 0.9.
+        placement: Such as ``"diffuse"`` or ``"walking"``, for every class or in a dict by class; by default its own.
+        talker_db_spl: For ``Mix(mode="physical")``, the talker's active level 1 m in front.
+        source_db_spl: Likewise the sources' level, for every class or in a dict by class; by default a typical one.
         tail_s: Time added at the end, in which the last word dies away.
     """
 
-    renderer: ClassVar[str] = "scene/1"
+    renderer: ClassVar[str] = "scene/2"
     needs: ClassVar[tuple[str, ...]] = ("mix",)
 
     name: str = "custom"
     classes: Sequence[str] | str = "any"
     k: int | tuple[int, int] = 2
+    background: Sequence[str] = ()
     space: Space | str | None = None
     noise: NoiseBank | PathLike | None = None
+    talkers: Any = None
+    babble_voices: int = 6
+    intensity: Drawn | str | None = None
+    placement: str | Mapping[str, str] | None = None
+    talker_db_spl: Drawn = TALKER_DB_SPL
+    source_db_spl: Drawn | Mapping[str, Drawn] | None = None
     tail_s: float = 0.0
 
     def __post_init__(self) -> None:
         title("A scene's name", self.name)
-        object.__setattr__(self, "k", drawn_integer("scene.k", self.k, 0, MAX_SOURCES))
-        object.__setattr__(self, "tail_s", number("scene.tail_s", self.tail_s, 0, 30))
-        object.__setattr__(self, "space", as_space(self.space))
-        if self.noise is not None and not isinstance(self.noise, NoiseBank):
-            object.__setattr__(self, "noise", NoiseBank.open(self.noise))
-        if self.classes != "any":
-            object.__setattr__(self, "classes", self._known_classes())
+        bank = self.noise if self.noise is None or isinstance(self.noise, NoiseBank) else NoiseBank.open(self.noise)
+        is_open = self.talkers is None or isinstance(self.talkers, Talkers)
+        checked = {
+            "k": drawn_integer("scene.k", self.k, 0, MAX_SOURCES),
+            "classes": "any" if self.classes == "any" else casting.known_classes("scene.classes", self.classes, bank),
+            "background": casting.known_classes("scene.background", self.background, bank),
+            "space": as_space(self.space),
+            "noise": bank,
+            "talkers": self.talkers if is_open else Talkers.open(self.talkers),
+            "babble_voices": integer("scene.babble_voices", self.babble_voices, 2, 32),
+            "intensity": casting.checked_intensity(self.intensity),
+            "placement": casting.checked_placement(self.placement, bank),
+            "talker_db_spl": drawn("scene.talker_db_spl", self.talker_db_spl, *casting.DB_SPL_LIMITS),
+            "source_db_spl": casting.checked_levels(self.source_db_spl, bank),
+            "tail_s": number("scene.tail_s", self.tail_s, 0, 30),
+        }
+        for name, value in checked.items():
+            object.__setattr__(self, name, value)
+        if not self.classes and bounds(self.k)[1]:
+            raise ConfigError("scene.classes is empty, so there is no noise to draw. Name a class, or set scene.k=0.")
 
     @classmethod
-    def preset(cls, name: str, **settings: Any) -> Scene:
-        """A built-in scene, such as ``classroom``, with any of its settings changed."""
-        return construct(cls, "scene", {"name": name, **preset_settings("scene", name), **settings})
+    def preset(cls, name: PathLike, **settings: Any) -> Scene:
+        """A built-in scene, such as ``classroom``, or one in a YAML file, with any of its settings changed."""
+        return construct(cls, "scene", {**scene_settings(name), **settings})
 
     def plan(self, clip: Clip, key: Key) -> Json:
         count = self.k if isinstance(self.k, int) else int((key / "k").rng().integers(self.k[0], self.k[1] + 1))
         # Ordered by a key each, so that the order in which the classes were listed does not matter.
         classes = sorted(self._pool(), key=lambda name: (key / "class" / name).seed())
         if self._bank is not None and count:
-            _explain_origins(self._bank, self._pool(), self.classes)
-        speech, rate = activity_of(clip), clip.sample_rate
-        sources = []
-        for index in range(count):
-            repeat, name = index // len(classes), classes[index % len(classes)]
-            sources.append(plan_sound(self._bank, name, repeat, key / "sound" / name, speech, len(clip.audio), rate))
-        place = None
-        spots: Sequence[Json | None] = [None] * count
-        if isinstance(self.space, Space):
-            place = self.space.plan(key / "space", rate)
-            spots = self.space.place_sources(place, count, key / "spot", rate)
-        sources = [{**source, "spot": spot} for source, spot in zip(sources, spots, strict=True)]
-        return {"space": place, "sources": sources, "tail_s": self.tail_s}
+            casting.explain_origins(self._bank, classes, self.classes)
+        place = self._space.plan(key / "space", clip.sample_rate) if self._space else None
+        intensity = draw(USUAL_INTENSITY if self.intensity is None else cast(Drawn, self.intensity), key / "intensity")
+        names = [classes[index % len(classes)] for index in range(count)]
+        sources = self._sources(clip, names, place, intensity, key)
+        behind = self._sources(clip, sorted(self.background), place, intensity, key / "background")
+        if place and (wind_m_s := place.get("wind_m_s")):
+            wind = self._sources(clip, [MICROPHONE_WIND], place, wind_m_s / _STRONGEST_WIND_M_S, key / "microphone")
+            behind.append({**wind[0], "db_spl": round(wind_noise_db_spl(wind_m_s), 1)})
+        return {
+            "space": place,
+            "sources": [*sources, *({**source, "is_background": True} for source in behind)],
+            "talker_db_spl": draw(self.talker_db_spl, key / "talker level"),
+            "tail_s": self.tail_s,
+        }
 
     def render(self, clip: Clip, plan: Json) -> tuple[Clip, Json]:
-        workspace = current_workspace()
-        # Source None is the talker. The dry clip is kept with each result, so that its id cannot be reused.
+        length = len(clip.audio) + round(plan["tail_s"] * clip.sample_rate)
+        hearing = Hearing(clip, self._space, plan["space"], length, self._play)
         is_large = clip.audio.nbytes * len(plan["sources"]) > _HELD_BYTES
-        sources = [None] if is_large else [None, *plan["sources"]]
-        keys = [(id(clip), json.dumps([plan["space"], plan["tail_s"], source])) for source in sources]
-        heard: list[Any] = [workspace.recall(key) for key in keys]
-        missing = [index for index, found in enumerate(heard) if found is None]
-        results = self._hear(clip, plan, [sources[index] for index in missing]) if missing else []
-        for index, (audio, response) in zip(missing, results, strict=True):
-            measured = self._measure(plan["space"], response, clip.sample_rate) if index == 0 else None
-            heard[index] = (audio, response, measured, clip)
-            workspace.keep(keys[index], heard[index], audio.nbytes)
-        speech, response, measured, _ = heard[0]
-        stems: MutableMapping[str, Audio] = {f"source/{index}": found[0] for index, found in enumerate(heard[1:])}
-        stems["speech"] = speech
-        if response is not None:
-            stems["rir"] = response
+        (talker, *heard), measured = self._shared(hearing, [None] if is_large else [None, *plan["sources"]])
+        stems: MutableMapping[str, Audio] = {f"source/{index}": found.audio for index, found in enumerate(heard)}
+        stems["speech"] = talker.audio
+        if talker.response is not None:
+            stems["rir"] = talker.response
         if INTACT in clip.stems:
-            stems[INTACT] = self._hear(dataclasses.replace(clip, audio=clip.stems[INTACT]), plan, [None])[0][0]
+            intact = dataclasses.replace(hearing, clip=dataclasses.replace(clip, audio=clip.stems[INTACT]))
+            stems[INTACT] = intact.hear([None])[0].audio
+        times = [found.active_s for found in heard]
         if is_large:
             later = {f"source/{index}": source for index, source in enumerate(plan["sources"])}
-            on_demand = _OnDemand(later, lambda source: self._hear(clip, plan, [source])[0][0])
+            on_demand = _OnDemand(later, lambda source: hearing.hear([source])[0].audio)
             stems = collections.ChainMap(stems, cast(dict[str, Audio], on_demand))
-        return dataclasses.replace(clip, audio=speech, stems=stems), {"k": len(plan["sources"]), **measured}
+            times = [hearing.active_times_s(source) for source in plan["sources"]]
+        return dataclasses.replace(clip, audio=talker.audio, stems=stems), {
+            "k": sum("is_background" not in source for source in plan["sources"]),
+            **measured,
+            "sources": [_label(source, active_s) for source, active_s in zip(plan["sources"], times, strict=True)],
+        }
 
     def describe(self) -> Json:
-        return {
-            "name": self.name,
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)} | {
             "classes": self.classes if isinstance(self.classes, str) else sorted(self.classes),
-            "k": self.k,
-            "space": self.space.describe() if isinstance(self.space, Space) else None,
-            "noise": self._bank.describe(self._pool()) if self._bank else None,
-            "tail_s": self.tail_s,
+            "background": sorted(self.background),
+            "space": self._space and self._space.describe(),
+            "noise": self._bank and self._bank.describe([*self._pool(), *self.background]),
+            "talkers": self.talkers.describe() if self.talkers and self._needs_talkers() else None,
         }
 
     @property
     def _bank(self) -> NoiseBank | None:
         return self.noise if isinstance(self.noise, NoiseBank) else None
 
+    @property
+    def _space(self) -> Space | None:
+        return self.space if isinstance(self.space, Space) else None
+
     def _pool(self) -> Sequence[str]:
         if self._bank is not None and (self._bank.is_flat or self.classes == "any"):
             return list(self._bank.classes)
         return list(SCENE_SOUNDS) if self.classes == "any" else self.classes
 
-    def _known_classes(self) -> tuple[str, ...]:
-        labels = [self.classes] if isinstance(self.classes, str) else self.classes
-        if not isinstance(labels, Sequence) or not all(isinstance(label, (str, int)) for label in labels):
-            raise ConfigError(f"scene.classes must be any, or a list such as [rain,wind], not {self.classes!r}.")
-        if not labels and bounds(self.k)[1]:
-            raise ConfigError("scene.classes is empty, so there is no noise to draw. Name a class, or set scene.k=0.")
-        known = list(dict.fromkeys([*SYNTHESIZERS, *(self._bank.classes if self._bank else ())]))
-        names = tuple(dict.fromkeys(class_name(str(label)) for label in labels))
-        for name in names:
-            if name not in known:
-                where = f"in noise={self._bank.library.path}" if self._bank else "in a noise= folder"
-                raise ConfigError(f"The class {name} is neither built in nor {where}. {suggest(name, known)}")
-        return names
+    def _cast(self) -> set[str]:
+        """Every class that may sound."""
+        return {*(self._pool() if bounds(self.k)[1] else ()), *self.background}
 
-    def _measure(self, place: Json | None, response: Audio | None, sample_rate: int) -> Json:
-        if not isinstance(self.space, Space) or place is None or response is None:
-            return {"rt60_s": None, "rir_lead": None}
-        rt60_s = self.space.measure(place, response, sample_rate)
-        return {"rt60_s": rt60_s and round(rt60_s, 4), "rir_lead": self.space.lead(place, sample_rate)}
+    def _needs_talkers(self) -> bool:
+        return any(map(self._is_spoken, self._cast()))
 
-    def _hear(self, clip: Clip, plan: Json, sources: Sequence[Json | None]) -> list[tuple[Audio, Audio | None]]:
-        """Each source as it reaches the microphone, with the response that it came through."""
-        rate, place = clip.sample_rate, plan["space"]
-        length = len(clip.audio) + round(plan["tail_s"] * rate)
-        if not isinstance(self.space, Space):
-            return [(self._emit(clip, source, np.empty(length, np.float32), 0), None) for source in sources]
-        responses = self.space.responses(
-            place, [source["spot"] if source else place["talker"] for source in sources], rate
-        )
-        lead = self.space.lead(place, rate)
-        backend = current_workspace().backend
-        heard: dict[int, Audio] = {}
-        # Padding responses to one length would change a source's rounding with the company that it is rendered in.
-        for taps in {len(response) for response in responses}:
-            alike = [index for index, response in enumerate(responses) if len(response) == taps]
-            step = max(1, _BATCH_SAMPLES // (length + taps))
-            for batch in (alike[first : first + step] for first in range(0, len(alike), step)):
-                signals = np.empty((len(batch), taps - 1 + length), np.float32)
-                for signal, index in zip(signals, batch, strict=True):
-                    self._emit(clip, sources[index], signal, taps - 1 - (0 if sources[index] else lead))
-                stacked = np.stack([responses[index] for index in batch])
-                with backend.repeatable():
-                    wet = backend.numpy(convolve_valid(backend.array(signals), backend.array(stacked)))
-                heard.update(zip(batch, wet, strict=True))
-        return [(heard[index], response) for index, response in enumerate(responses)]
+    def _check_physical(self) -> None:
+        if isinstance(self.space, Measured):
+            raise ConfigError("A physical mix needs distances, which space=measured lacks. Choose room, field or none.")
+        for name in sorted(self._cast()):
+            if casting.setting_for(name, self.source_db_spl) is None and casting.habit_of(name).db_spl is None:
+                raise ConfigError(f"A physical mix needs the level of {name}. Add scene.source_db_spl.{name}=DB.")
 
-    def _emit(self, clip: Clip, source: Json | None, out: Audio, past: int) -> Audio:
-        """Fill ``out`` with what a source emits, starting ``past`` samples before the clip does."""
-        if source is None:
-            out[:past] = 0
-            out[past : past + len(clip.audio)] = clip.audio
-            out[past + len(clip.audio) :] = 0
-            return out
-        play_sound(self._bank, source, out, -past, clip.sample_rate)
-        speech = activity_of(clip)
-        level = float(power(out[past + speech.start : past + speech.end]))
-        if level == 0:
-            raise ItemError(f"the {source['class']} source is silent while the talker speaks")
-        out *= level**-0.5
-        return out
+    def _is_spoken(self, name: str) -> bool:
+        return name in SPEECH_CLASSES and not (self._bank and name in self._bank.classes)
+
+    def _sources(self, clip: Clip, names: Sequence[str], place: Json | None, intensity: float, key: Key) -> list[Json]:
+        """A sound, a spot and a level for each of some classes."""
+        placements = [
+            DIFFUSE
+            if name == MICROPHONE_WIND
+            else casting.setting_for(name, self.placement) or casting.habit_of(name).placement
+            for name in names
+        ]
+        spots: Sequence[Json | None] = [None] * len(names)
+        if names and self._space and place:
+            spots = self._space.place_sources(place, placements, key / "spot", clip.sample_rate)
+        sources = []
+        for index, (name, placement, spot) in enumerate(zip(names, placements, spots, strict=True)):
+            source = self._sound(clip, name, names[:index].count(name), intensity, key / "sound" / name)
+            habit, level = casting.habit_of(name), casting.setting_for(name, self.source_db_spl)
+            typical = habit.db_spl and round(habit.db_spl + habit.storm_db * intensity, 1)
+            source["db_spl"] = typical if level is None else draw(level, key / "level" / index)
+            if placement == WALKING and spot and "end_m" in spot:
+                source["speed_m_s"] = draw(_WALKING_M_S, key / "speed" / index)
+            sources.append({**source, "placement": placement, "spot": spot})
+        return sources
+
+    def _sound(self, clip: Clip, name: str, repeat: int, intensity: float, key: Key) -> Json:
+        length = len(clip.audio) + round(self.tail_s * clip.sample_rate)
+        if self._is_spoken(name):
+            voices = self.babble_voices if name == BABBLE else 1
+            return self._talkers.plan(clip, name, voices, repeat, key, length)
+        sound = plan_sound(self._bank, name, repeat, key, activity_of(clip), length, clip.sample_rate, intensity)
+        if self.intensity is not None and name in WEATHER and "intensity" not in sound:
+            notice(f"scene.intensity cannot change the sound of recorded {name}, only its level in a physical mix.")
+        return sound
+
+    @property
+    def _talkers(self) -> Talkers:
+        if not isinstance(self.talkers, Talkers):
+            raise ConfigError(
+                "Babble and a competing talker need other speakers, and a lone clip has none. "
+                "Pass Scene(talkers=DATASET), or render a dataset with wrap, generate or sweep."
+            )
+        return self.talkers
+
+    def _play(self, source: Json, out: Audio, start: int, sample_rate: int) -> None:
+        if source["origin"] == "speech":
+            self._talkers.play(source, out, start, sample_rate)
+        else:
+            play_sound(self._bank, source, out, start, sample_rate)
+
+    def _shared(self, hearing: Hearing, sources: Sequence[Json | None]) -> tuple[list[Heard], Json]:
+        """The talker and then other sources as heard, each rendered once for all conditions, and its labels."""
+        workspace, clip = current_workspace(), hearing.clip
+        # The dry clip is kept with each result, so that its id cannot be reused.
+        where = (id(clip), json.dumps(hearing.place), hearing.length)
+        keys = [(*where, json.dumps(source and {**source, "db_spl": None})) for source in sources]
+        kept: list[Any] = [workspace.recall(key) for key in keys]
+        missing = [index for index, found in enumerate(kept) if found is None]
+        for index, heard in zip(missing, hearing.hear([sources[i] for i in missing]) if missing else [], strict=True):
+            kept[index] = (heard, self._measure(hearing, heard.response) if index == 0 else None, clip)
+            workspace.keep(keys[index], kept[index], heard.audio.nbytes)
+        return [found[0] for found in kept], kept[0][1]
+
+    def _measure(self, hearing: Hearing, response: Audio | None) -> Json:
+        rate = hearing.clip.sample_rate
+        dry = {"dry_level_db": round(10 * math.log10(activity_of(hearing.clip).power), 4)}
+        if self._space is None or response is None:
+            return {"rt60_s": None, "rir_lead": None, **dry}
+        rt60_s = self._space.measure(hearing.place, response, rate)
+        return {"rt60_s": rt60_s and round(rt60_s, 4), "rir_lead": self._space.lead(hearing.place, rate), **dry}
 
 
-def as_space(value: object) -> Space | None:
-    """A space, or the default one of a kind."""
-    if value is None or isinstance(value, Space):
-        return value
-    if value == "measured":
-        raise ConfigError('A measured space needs its folder of impulse responses. Write space=Measured("rirs").')
-    kind = choice("space", value, ["none", "room", "field"])
-    return None if kind == "none" else SPACES[kind]()
-
-
-def _explain_origins(bank: NoiseBank, pool: Sequence[str], asked: Sequence[str] | str) -> None:
-    """Say where the noise will come from, if that is not what the settings seem to say."""
-    path = bank.library.path
-    lacking = sorted(set(pool) - bank.classes.keys())
-    if bank.is_flat and asked != "any":
-        notice(f"noise={path} has no classes, so every scene draws from all of it.")
-    elif len(lacking) == len(pool):
-        notice(
-            f"noise={path} has none of {', '.join(lacking)}, so all of these are synthesized. "
-            f"To use its own classes ({', '.join(bank.classes)}), set scene.classes=any."
-        )
-    else:
-        for name in lacking:
-            notice(f"noise={path} has no {name}, so that class is synthesized.")
+def _label(source: Json, active_s: list[list[float]] | None) -> Json:
+    """What the manifest says of a source."""
+    spot = source["spot"] or {}
+    places = {"position_m": spot.get("position_m"), "end_m": spot.get("end_m")}
+    return {"class": source["class"], "placement": source["placement"], **places, "active_s": active_s}

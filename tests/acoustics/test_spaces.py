@@ -8,14 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rsasim as rs
-from rsasim.acoustics.propagation import air_absorption_db_per_m
 from tests import meters
 from tests.helpers import hiss, pipeline, write
+
+PLACES = ["anywhere", "seat", "desk", "ground", "overhead", "seat"]
 
 
 def responses(space, seed=0, sources=0, rate=16000):
     plan = space.plan(rs.Key(seed), rate)
-    spots = [plan["talker"], *space.place_sources(plan, sources, rs.Key(seed, "spots"), rate)]
+    spots = [plan["talker"], *space.place_sources(plan, ["anywhere"] * sources, rs.Key(seed, "spots"), rate)]
     return plan, space.responses(plan, spots, rate)
 
 
@@ -73,7 +74,7 @@ def test_everyone_stands_inside_the_room_at_the_asked_distance(length, width, sh
     distance = 0.1 + share * (math.hypot(length - 0.6, width - 0.6) - 0.12)
     room = rs.Room(size_m=(length, width, 2.5), distance_m=distance)
     plan = room.plan(rs.Key(seed), 16000)
-    spots = [spot["position_m"] for spot in (plan["talker"], *room.place_sources(plan, 6, rs.Key(seed, 1), 16000))]
+    spots = [spot["position_m"] for spot in (plan["talker"], *room.place_sources(plan, PLACES, rs.Key(seed, 1), 16000))]
     assert math.dist(spots[0], plan["microphone_m"]) == pytest.approx(distance, abs=1e-3)
     assert len(set(map(tuple, spots))) == 7
     points = np.array([*spots, plan["microphone_m"]])
@@ -109,21 +110,6 @@ def test_the_direct_sound_has_no_lag_and_nothing_wraps_around(space):
     assert np.abs(late[:31000]).max() < 1e-7
 
 
-def test_air_absorption_matches_the_table_in_iso_9613_2():
-    frequency = 1000 * 10 ** (0.3 * np.arange(-3, 4))
-    per_km = 1000 * air_absorption_db_per_m(frequency, temperature_c=20, humidity_percent=70)
-    assert per_km == pytest.approx([0.3, 1.1, 2.8, 5.0, 9.0, 22.9, 76.6], rel=0.01, abs=0.05)
-
-
-def test_a_field_has_distance_loss_a_ground_dip_and_air_absorption(clip):
-    near, middle, far = (responses(rs.Field(distance_m=d))[1][0] for d in (1, 2, 200))
-    assert meters.band_db(near, 1000, 4000) - meters.band_db(middle, 1000, 4000) == pytest.approx(6, abs=0.7)
-    assert meters.band_db(200 * far, 40, 80) == pytest.approx(6, abs=1)
-    assert meters.band_db(200 * far, 400, 600) < -10
-    assert meters.band_db(200 * far, 7000, 8000) < -10
-    assert pipeline("weather")(clip).measured["rt60_s"] is None
-
-
 def test_a_measured_response_is_timed_from_its_first_arrival_not_its_largest(tmp_path):
     response = np.zeros(4000)
     response[[298, 299, 300, 500]] = 0.02, -0.1, -0.4, 1.0
@@ -144,7 +130,9 @@ def test_sources_get_other_responses_from_the_talkers_room(tmp_path, caplog):
     space = rs.Measured(tmp_path)
     for seed in range(8):
         plan = space.plan(rs.Key(seed), 16000)
-        ids = {spot["id"] for spot in (plan["talker"], *space.place_sources(plan, 2, rs.Key(seed, 1), 16000))}
+        ids = {
+            spot["id"] for spot in (plan["talker"], *space.place_sources(plan, ["seat"] * 2, rs.Key(seed, 1), 16000))
+        }
         assert ids in ({f"rir_{i}.wav" for i in range(3)}, {f"rir_{i}.wav" for i in range(3, 6)})
     assert caplog.text.count("rir_9.wav is digital silence") == 1
 

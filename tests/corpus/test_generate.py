@@ -31,7 +31,7 @@ def test_the_manifest(clips, tmp_path):
     assert (row["params"], row["meta"], row["duration"]) == ({"scene.k": 1}, clips[0].meta, clips[0].duration_s)
     assert row["text"] == row["verbatim_text"] == clips[0].text
     assert row["words"][0] == {"text": "Please", "start": 0.235, "end": 0.56, "kind": "word"}
-    assert [step["renderer"] for step in row["steps"]] == ["scene/1", "mix/1"]
+    assert [step["renderer"] for step in row["steps"]] == ["scene/2", "mix/1"]
     record = json.loads((tmp_path / "run.json").read_text())
     assert (record["format_version"], record["backend"], record["versions"]["numpy"]) == (1, "numpy", np.__version__)
 

@@ -88,7 +88,7 @@ def test_moved_noise_is_asked_for_and_changed_noise_is_not_used(out, tmp_path):
 
 @pytest.mark.parametrize(("renderer", "message"), [("os.system/1", "not built in"), ("scene/0", "sounds different")])
 def test_a_replay_refuses_a_renderer_that_it_lacks(out, tmp_path, renderer, message):
-    (out / "run.json").write_text((out / "run.json").read_text().replace("scene/1", renderer))
+    (out / "run.json").write_text((out / "run.json").read_text().replace("scene/2", renderer))
     with pytest.raises(rs.ConfigError, match=message):
         rs.replay(out, out=tmp_path / "copy")
 

@@ -45,7 +45,7 @@ def test_a_padded_batch_is_mixed_by_its_masks(backend):
     lengths = [16000, 5000]
     sources = [np.stack([hiss(1, 0.3, seed), hiss(1, 2, seed + 9)]) for seed in range(3)]
     mask = backend.array(np.arange(16000) < np.array(lengths)[:, None])
-    total, levels = sum_sources(map(backend.array, sources), mask, equalise=True)
+    total, levels = sum_sources(map(backend.array, sources), mask, equalise=[True] * len(sources))
     gains = snr_gain(0.01, power(total, mask), backend.array(np.float32([0, 10])))
     noise = backend.numpy(total * gains[:, None])
     assert [np.mean(row[:n] ** 2) for row, n in zip(noise, lengths, strict=True)] == pytest.approx([0.01, 0.001], 1e-4)

@@ -15,6 +15,8 @@ from rsasim.errors import ConfigError, import_extra
 from rsasim.keys import Key
 from rsasim.pipeline import Pipeline, render_one
 from rsasim.settings import integer
+from rsasim.stages.build import with_talkers
+from rsasim.stages.talkers import Talkers
 
 
 class _Epoch:
@@ -89,6 +91,7 @@ def wrap(
     if not isinstance(pipeline, Pipeline):
         raise ConfigError(f"wrap takes a Pipeline, such as Pipeline(scene=..., mix=...), not {pipeline!r}.")
     dataset = as_dataset(clips, sample_rate, columns)
+    pipeline = with_talkers(pipeline, lambda: Talkers.of(dataset))
     variant = Variant(dataset, pipeline, integer("seed", seed, 0), Backend.choose(backend, device), _Epoch(0))
     variant.set_epoch(epoch)
     return variant

@@ -1,0 +1,6 @@
+# The classroom, with chattering pupils in the voices of the dataset's other speakers.
+classes: [clock, cough, keyboard, drinking]
+k: 2
+background: [babble]
+space: room
+tail_s: 0.0

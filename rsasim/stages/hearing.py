@@ -1,0 +1,138 @@
+"""Sounds on their way to the microphone: from a spot, from all around, or from a walker."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from rsasim.acoustics.space import Space
+from rsasim.audio import Audio
+from rsasim.clip import Clip, activity_of
+from rsasim.dsp.convolution import convolve_valid
+from rsasim.dsp.mixing import power
+from rsasim.dsp.timing import active_times_s
+from rsasim.errors import ItemError
+from rsasim.files import Json
+from rsasim.workspace import current_workspace
+
+_BATCH_SAMPLES = 1 << 21
+_STRIDE_M = 0.75
+_MOST_STRIDES = 16
+
+
+class Heard(NamedTuple):
+    """One sound at the microphone.
+
+    Attributes:
+        response: What it came through; None with no space, and for a walker.
+        active_s: When a noise source sounds, at the source.
+    """
+
+    audio: Audio
+    response: Audio | None
+    active_s: list[list[float]] | None
+
+
+@dataclasses.dataclass(frozen=True)
+class Hearing:
+    """A clip in a planned place. A source is one of a scene's plan, or None for the talker.
+
+    Attributes:
+        length: Of everything that is heard, in samples.
+        play: Fills an array with a source's sound from a sample of the clip on, at a rate.
+    """
+
+    clip: Clip
+    space: Space | None
+    place: Json
+    length: int
+    play: Callable[[Json, Audio, int, int], None]
+
+    def hear(self, sources: Sequence[Json | None]) -> list[Heard]:
+        """Each source as it reaches the microphone, which does not depend on the others."""
+        if self.space is None:
+            signals = [np.empty(self.length, np.float32) for _ in sources]
+            return [Heard(out, None, self._emit(source, out, 0)) for source, out in zip(sources, signals, strict=True)]
+        rate = self.clip.sample_rate
+        spots = [source["spot"] if source else self.place["talker"] for source in sources]
+        heard = {i: self._walk(self.space, source) for i, source in enumerate(sources) if source and _walks(spots[i])}
+        still = [index for index in range(len(sources)) if index not in heard]
+        responses = dict(zip(still, self.space.responses(self.place, [spots[i] for i in still], rate), strict=True))
+        lead = self.space.lead(self.place, rate)
+        # Padding responses to one length would change a source's rounding with the company that it is rendered in.
+        for taps in {len(response) for response in responses.values()}:
+            alike = [index for index, response in responses.items() if len(response) == taps]
+            step = max(1, _BATCH_SAMPLES // (self.length + taps))
+            for batch in (alike[first : first + step] for first in range(0, len(alike), step)):
+                rows = np.empty((len(batch), taps - 1 + self.length), np.float32)
+                times = [
+                    self._emit(sources[index], row, taps - 1 - (0 if sources[index] else lead))
+                    for row, index in zip(rows, batch, strict=True)
+                ]
+                wet = _convolved(rows, np.stack([responses[index] for index in batch]))
+                heard |= {i: Heard(wet[row], responses[i], times[row]) for row, i in enumerate(batch)}
+        return [heard[index] for index in range(len(sources))]
+
+    def active_times_s(self, source: Json) -> list[list[float]] | None:
+        """When a source sounds, without carrying it to the microphone."""
+        return self._emit(source, np.empty(self.length, np.float32), 0)
+
+    def _walk(self, space: Space, source: Json) -> Heard:
+        """A source that goes to and fro. What it emits near a point of its path takes that point's response."""
+        spot, rate = source["spot"], self.clip.sample_rate
+        path_m = math.dist(spot["position_m"], spot["end_m"])
+        strides = min(math.ceil(path_m / _STRIDE_M), _MOST_STRIDES)
+        hop = max(round(path_m / strides / source["speed_m_s"] * rate), rate // 4)
+        points = np.linspace(spot["position_m"], spot["end_m"], strides + 1)[: self.length // hop + 2].tolist()
+        found = space.responses(self.place, [{**spot, "position_m": point} for point in points], rate)
+        taps = max(map(len, found))
+        responses = np.stack([np.pad(response, (0, taps - len(response))) for response in found])
+
+        # Whole hops, from early enough for the room to be ringing at sample 0. Until then it waits at the start.
+        before, after = -(-taps // hop), self.length // hop + 1
+        emitted = np.empty((before + after + 2) * hop, np.float32)
+        times = self._emit(source, emitted, (before + 1) * hop)
+        tent = np.interp(np.arange(2 * hop), (0, hop, 2 * hop), (0, 1, 0)).astype(np.float32)
+        wet = np.zeros(len(emitted) + taps, np.float32)
+        step = max(1, _BATCH_SAMPLES // (2 * hop + 2 * taps))
+        for first in range(0, before + after + 1, step):
+            knots = np.arange(first, min(first + step, before + after + 1))
+            rows = np.zeros((len(knots), 2 * hop + 2 * (taps - 1)), np.float32)
+            for row, knot in zip(rows, knots, strict=True):
+                row[taps - 1 : taps - 1 + 2 * hop] = emitted[knot * hop : (knot + 2) * hop] * tent
+            along = strides - np.abs(np.maximum(knots - before, 0) % (2 * strides) - strides)
+            for part, knot in zip(_convolved(rows, responses[along]), knots, strict=True):
+                wet[knot * hop : knot * hop + len(part)] += part
+        return Heard(wet[(before + 1) * hop :][: self.length], None, times)
+
+    def _emit(self, source: Json | None, out: Audio, past: int) -> list[list[float]] | None:
+        """Fill ``out`` with what a source emits, from ``past`` samples before the clip, and return when it sounds."""
+        clip = self.clip
+        if source is None:
+            out[:past] = 0
+            out[past : past + len(clip.audio)] = clip.audio
+            out[past + len(clip.audio) :] = 0
+            return None
+        self.play(source, out, -past, clip.sample_rate)
+        speech = activity_of(clip)
+        level = float(power(out[past + speech.start : past + speech.end]))
+        if level == 0:
+            raise ItemError(f"the {source['class']} source is silent while the talker speaks")
+        times = active_times_s(out[past : past + self.length], clip.sample_rate)
+        out *= level**-0.5
+        return times
+
+
+def _walks(spot: Json) -> bool:
+    return "end_m" in spot and spot["end_m"] != spot["position_m"]
+
+
+def _convolved(signals: Audio, responses: Audio) -> Audio:
+    backend = current_workspace().backend
+    with backend.repeatable():
+        wet: Audio = backend.numpy(convolve_valid(backend.array(signals), backend.array(responses)))
+    return wet

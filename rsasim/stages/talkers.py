@@ -1,0 +1,147 @@
+"""Babble and a competing talker, from other people's speech."""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+import os
+import threading
+from collections.abc import Iterator
+
+import numpy as np
+from cachetools import LRUCache, cached
+
+from rsasim.audio import Audio
+from rsasim.clip import Clip, activity_of
+from rsasim.datasets.columns import speaker_of
+from rsasim.datasets.dataset import Dataset
+from rsasim.datasets.memory import as_dataset
+from rsasim.edit import faded
+from rsasim.errors import ConfigError, ItemError
+from rsasim.files import Json, json_digest
+from rsasim.keys import Key
+from rsasim.notices import notice
+from rsasim.stages.donors import Donors, rotated
+
+_CACHE_BYTES = 64 << 20
+_FADE_S = 0.01
+_MOST_FAILURES = 60
+
+
+@dataclasses.dataclass(frozen=True)
+class Talkers:
+    """A pool of speakers.
+
+    Attributes:
+        is_own: Whether it is the dataset that is being rendered, and no corpus that was chosen for the purpose.
+    """
+
+    donors: Donors
+    is_own: bool = False
+    # Pools in memory have no path to tell them apart by.
+    _ids: str = dataclasses.field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_ids", json_digest(self.donors.dataset.ids))
+
+    @classmethod
+    def open(cls, value: object) -> Talkers:
+        """A corpus in any layout, or anything that `wrap` takes."""
+        if isinstance(value, (str, os.PathLike)):
+            return cls(Donors.open("scene.talkers", value))
+        dataset = as_dataset(value)
+        return cls(Donors(dataset.path, dataset))
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> Talkers:
+        """The speakers of the dataset that is being rendered."""
+        pool = cls(Donors(None, dataset), is_own=True)
+        if len(pool.donors.speakers.keys() - {None}) < 2:
+            raise ConfigError(
+                "Babble and a competing talker need other speakers, and the dataset names fewer than two. "
+                "Give it a speaker column, or take the voices from another corpus with scene.talkers=DATASET."
+            )
+        return pool
+
+    def describe(self) -> Json:
+        """Where a chosen pool is, and a digest of all that it holds."""
+        return self.donors.describe()
+
+    def plan(self, clip: Clip, name: str, count: int, repeat: int, key: Key, length: int) -> Json:
+        """``count`` voices, each a row of utterances that outlasts ``length`` samples.
+
+        Args:
+            repeat: How many earlier sources of the scene have this class. Speakers are distinct while they last.
+        """
+        speakers = rotated(self._others(clip), key / "speaker")
+        voices, heard = [], set()
+        for index in range(repeat * count, (repeat + 1) * count):
+            parts: list[Json] = []
+            for speaker, part in self._utterances(speakers, index, key / index, clip):
+                parts.append(part)
+                heard.add(speaker)
+                if sum(part["length"] for part in parts) >= length + parts[0]["length"] // 2:
+                    break
+            voices.append({"parts": parts, "offset": int((key / index / "offset").fraction() * parts[0]["length"] / 2)})
+        return {"class": name, "origin": "speech", "speakers": sorted(filter(None, heard)), "voices": voices}
+
+    def play(self, sound: Json, out: Audio, start: int, sample_rate: int) -> None:
+        """Fill ``out`` with planned voices, equally loud, from the clip's sample ``start`` on."""
+        out[:] = 0
+        for voice in sound["voices"]:
+            total = sum(part["length"] for part in voice["parts"])
+            at = -((voice["offset"] + start) % total)
+            for part in itertools.cycle(voice["parts"]):
+                if at >= len(out):
+                    break
+                if at + part["length"] > 0:
+                    said, digest = _spoken(self.donors, part["id"], sample_rate)
+                    if digest != part["digest"]:
+                        raise ItemError(f"the talker's utterance {part['id']} has changed since the plan was made")
+                    said = said[max(-at, 0) : len(out) - at]
+                    out[max(at, 0) : max(at, 0) + len(said)] += said
+                at += part["length"]
+
+    def _others(self, clip: Clip) -> list[str | None]:
+        """The speakers who are surely not the clip's."""
+        is_labelled = speaker_of(clip.meta) is not None
+        if is_same_corpus := self.is_own or clip.id in self.donors.places:
+            if not is_labelled:
+                raise ItemError("it has no speaker, so its own voice cannot be kept out of the other talkers")
+        elif not is_labelled or None in self.donors.speakers:
+            notice("Speakers are not all named, so scene.talkers is trusted to hold none of the dataset's voices.")
+        own = self.donors.names_for(clip) - {None} | ({None} if is_same_corpus else set())
+        if others := [name for name in self.donors.speakers if name not in own]:
+            return others
+        raise ItemError("the pool of talkers has no other speaker; name a larger one with scene.talkers=DATASET")
+
+    def _utterances(
+        self, speakers: list[str | None], first: int, key: Key, clip: Clip
+    ) -> Iterator[tuple[str | None, Json]]:
+        """One speaker's utterances and then the next one's, without end."""
+        failures = 0
+        for index in itertools.count(first):
+            speaker = speakers[index % len(speakers)]
+            for id in rotated(self.donors.speakers[speaker], key / index):
+                try:
+                    said, digest = _spoken(self.donors, id, clip.sample_rate)
+                except ItemError as error:
+                    notice(f"The utterance {id} is passed over as another talker: {error}.")
+                    if (failures := failures + 1) == _MOST_FAILURES:
+                        raise ItemError(f"no usable speech was found for the other talkers: {error}") from error
+                else:
+                    failures = 0
+                    yield speaker, {"id": id, "digest": digest, "length": len(said)}
+
+
+@cached(
+    LRUCache(_CACHE_BYTES, getsizeof=lambda kept: kept[0].nbytes + 1024),
+    key=lambda donors, id, sample_rate: (donors.digest, id, sample_rate),
+    lock=threading.Lock(),
+)
+def _spoken(donors: Donors, id: str, sample_rate: int) -> tuple[Audio, str]:
+    """An utterance without the silence around it, at an active level of 1, and its digest."""
+    clip, digest = donors.clip(id, sample_rate)
+    speech = activity_of(clip)
+    said = faded(clip.audio[speech.start : speech.end], *[round(_FADE_S * sample_rate)] * 2)
+    return said * np.float32(speech.power**-0.5), digest
