@@ -39,14 +39,18 @@ _MOST_ABSORPTION = 0.9999
 _BIN_S = 0.001
 _RECEIVER_RADIUS_M = (0.2, 0.5)
 _HITS_PER_S = 5000
-_RAYS = (4000, 50000)
+_EARLY_RAYS = (4000, 50000)
+_LATE_RAYS = 4000
+# Level rays outlast the rest under an absorbent ceiling. Sending more of them halves the scatter of the RT60 there.
+_LEVEL_BIAS = 0.85
+_LEAST_EARLY_S = 0.05
 _LENGTH_S = (0.1, 30.0)
 _FILTER_S = 0.064
 _LOWEST_REFLECTED_HZ = 50.0
 _LEAST_GAP_M = 0.001
 _TOLERANCE = 0.01
 _MOST_PASSES = 8
-# The engine works in float32 with a fixed tolerance of 1e-5, so every room is given to it at this size.
+# The engine works in float32 with a fixed tolerance of 1e-5, and loses rays in large rooms, so all get this size.
 _ENGINE_SIZE = 4.0
 # The engine has one generator for the whole process, and draws from it with the GIL released.
 _ENGINE_LOCK = threading.Lock()
@@ -205,6 +209,7 @@ def _calibrate(room: _Room, talker: _Source, rt60_s: float | None) -> tuple[floa
 
     best, least_error = (scale, duration_s, response), math.inf
     too_small, too_large = 0.0, math.inf
+    previous: tuple[float, float] | None = None
     for attempt in range(_MOST_PASSES):
         if attempt:
             response, duration_s = _response(room, talker, scale, duration_s)
@@ -219,7 +224,12 @@ def _calibrate(room: _Room, talker: _Source, rt60_s: float | None) -> tuple[floa
                 break
             too_small, too_large = (scale, too_large) if measured_s > rt60_s else (too_small, scale)
             ratio = (_LN_MILLION / rt60_s - mid_air) / max(_LN_MILLION / measured_s - mid_air, 1e-6)
-            guess = scale * min(max(ratio, 1 / 3), 3)
+            # The decay rate is proportional to the scale only in a diffuse field, so two passes tell the true power.
+            power = 1.0
+            if previous is not None and previous[0] != scale:
+                power = min(max(math.log(previous[1] / ratio) / math.log(scale / previous[0]), 0.25), 2)
+            previous = scale, ratio
+            guess = scale * min(max(ratio ** (1 / power), 1 / 3), 3)
         scale = guess if too_small < guess < too_large else math.sqrt(too_small * too_large)
     if least_error == math.inf:
         raise ItemError(
@@ -238,10 +248,14 @@ def _response(room: _Room, source: _Source, scale: float, duration_s: float) -> 
     rate = room.sample_rate
     distance_m = math.dist(source.position_m, room.microphone_m)
     travel_s = distance_m / SPEED_OF_SOUND_M_S
+    engine, unit_m = _engine(room, scale)
+    delays, reflections, direct = _images(engine, unit_m, room, source)
+    early_s = max(int(delays.max(initial=0)) / rate, _LEAST_EARLY_S)
+    early = _ray_energies(engine, unit_m, room, source, travel_s + early_s, late=False)
     while True:
-        duration_s = min(duration_s, _LENGTH_S[1])
-        engine, unit_m = _engine(room, scale, travel_s + duration_s)
-        energies = _ray_energies(engine, unit_m, room, source, travel_s + duration_s)
+        duration_s = min(max(duration_s, 2 * early_s), _LENGTH_S[1])
+        energies = _ray_energies(engine, unit_m, room, source, travel_s + duration_s, late=True)
+        energies[:, : early.shape[1]] = early[:, : energies.shape[1]]
         energies *= np.exp(-room.air_per_s[:, None] * (np.arange(energies.shape[1]) * _BIN_S - travel_s))
         remaining = np.cumsum(energies[:, ::-1], axis=1)[:, ::-1]
         length_s = np.count_nonzero(remaining > 1e-6 * remaining[:, :1], axis=1).max() * _BIN_S - travel_s
@@ -256,7 +270,6 @@ def _response(room: _Room, source: _Source, scale: float, duration_s: float) -> 
             )
         duration_s *= 1.5
 
-    delays, reflections, direct = _images(engine, unit_m, room, source)
     length = max(round(max(length_s, _LENGTH_S[0]) * rate), int(delays.max(initial=0)) + reflections.shape[1])
     reflected = np.zeros(length)
     for delay, reflection in zip(delays, reflections, strict=True):
@@ -265,9 +278,6 @@ def _response(room: _Room, source: _Source, scale: float, duration_s: float) -> 
     bins = ((travel_s + np.arange(noise.shape[1]) / rate) / _BIN_S).astype(np.intp)
     for band, amplitudes in zip(noise, np.sqrt(energies / (_BIN_S * rate)), strict=True):
         reflected[1 : len(band)] += (band * amplitudes[bins])[1:]
-    # The engine counts scattered energy twice: each bounce sends its share straight to the microphone, and the ray
-    # also goes on with all of its own. The images are taken at full strength too, so this mends every order alike.
-    reflected /= math.sqrt(1 + _SCATTERING)
     # Every image is positive, so together they would raise infrasound, which no real room does.
     response = high_pass(reflected, _LOWEST_REFLECTED_HZ, rate, order=2).astype(np.float32)
     response[0] = direct / distance_m
@@ -283,7 +293,7 @@ def _receiver_radius_m(room: _Room) -> float:
     return min(max(_clearance_m(room, room.microphone_m), _RECEIVER_RADIUS_M[0]), _RECEIVER_RADIUS_M[1])
 
 
-def _engine(room: _Room, scale: float, until_s: float) -> tuple[Any, float]:
+def _engine(room: _Room, scale: float) -> tuple[Any, float]:
     """pyroomacoustics' compiled room, with the microphone in it, and the metres in its unit of length."""
     from pyroomacoustics import libroom
 
@@ -300,27 +310,39 @@ def _engine(room: _Room, scale: float, until_s: float) -> tuple[Any, float]:
     walls = [libroom.Wall(face.T, absorption[surface], scattering) for face, surface in faces]
     (dx, dy), (next_dx, next_dy) = sides[kept].T, np.roll(sides[kept], -1, axis=0).T
     obstructing = list(range(len(low))) if (dx * next_dy < dy * next_dx).any() else []
-    # Rays end by time alone. The engine compares its energy threshold with each scattered ray's absolute energy, so
-    # any other value than zero drops a part of them that depends on the number of rays.
-    threshold = 0.0
-    speed, radius = SPEED_OF_SOUND_M_S / unit_m, _receiver_radius_m(room) / unit_m
-    engine = libroom.Room(walls, obstructing, [], speed, _IMAGE_ORDER, threshold, until_s, radius, _BIN_S, True)
+    engine = libroom.Room(walls, obstructing, [], *_parameters(room, unit_m, _IMAGE_ORDER, 0.0), False)
     engine.add_mic(_to_engine(room, room.microphone_m, unit_m))
     return engine, unit_m
 
 
-def _ray_energies(engine: Any, unit_m: float, room: _Room, source: _Source, until_s: float) -> _Floats:
-    """The energy that arrives in each ``(octave, bin)`` after the source sounds, apart from the images'."""
+def _parameters(room: _Room, unit_m: float, order: int, until_s: float) -> tuple[float, ...]:
+    """The engine's settings. Rays end by time alone: it also applies its energy threshold to each scattered share,
+    so any threshold but zero drops a part of the sound that depends on the number of rays."""
+    return SPEED_OF_SOUND_M_S / unit_m, order, 0.0, until_s, _receiver_radius_m(room) / unit_m, _BIN_S
+
+
+def _ray_energies(engine: Any, unit_m: float, room: _Room, source: _Source, until_s: float, *, late: bool) -> _Floats:
+    """The energy that arrives in each ``(octave, bin)`` after the source sounds.
+
+    The engine counts it twice: in full when a ray crosses the receiver, which it leaves to the images up to their
+    order, and as the scattered share that every bounce sends straight to the microphone. Early sound uses both counts.
+    Late sound uses only the second. Under an absorbent ceiling a few level rays carry the whole tail, and whether
+    they happen to cross the receiver would change the RT60 by tens of percent.
+    """
     from pyroomacoustics import libroom
 
-    # Each ray crosses the receiver pi r^2 c / V times a second.
-    wanted = _HITS_PER_S * room.volume_m3 / (math.pi * _receiver_radius_m(room) ** 2 * SPEED_OF_SOUND_M_S)
+    if late:
+        count, order, times_counted = _LATE_RAYS, 2**30, _SCATTERING
+    else:
+        # Each ray crosses the receiver pi r^2 c / V times a second.
+        wanted = _HITS_PER_S * room.volume_m3 / (math.pi * _receiver_radius_m(room) ** 2 * SPEED_OF_SOUND_M_S)
+        count, order, times_counted = int(np.clip(wanted, *_EARLY_RAYS)), _IMAGE_ORDER, 1 + _SCATTERING
     key = Key("raytrace", source.seed)
-    directions = (key / "rays").rng().standard_normal((min(max(round(wanted), _RAYS[0]), _RAYS[1]), 3))
-    directions /= np.sqrt(np.square(directions).sum(axis=1, keepdims=True))
-    sent = np.repeat(np.square(source.gains(directions))[:, None], len(room.octaves_hz), axis=1)
+    directions, shares = _directions(count, _LEVEL_BIAS if late else 0.0, key / "rays")
+    sent = np.repeat((shares * np.square(source.gains(directions)))[:, None], len(room.octaves_hz), axis=1)
     start = _to_engine(room, source.position_m, unit_m)
-    engine.is_hybrid_sim = True
+    engine.set_params(*_parameters(room, unit_m, order, until_s), True)
+    engine.reset_mics()
     with _ENGINE_LOCK:
         libroom.set_rng_seed((key / "scattering").seed())
         # Each number of threads gives different rays.
@@ -328,13 +350,22 @@ def _ray_energies(engine: Any, unit_m: float, room: _Room, source: _Source, unti
     energies = np.zeros((len(room.octaves_hz), math.ceil(until_s / _BIN_S)))
     counted = engine.microphones[0].histograms[0].get_hist()[:, : energies.shape[1]]
     energies[:, : counted.shape[1]] = counted
-    return energies / unit_m**2
+    return energies / (times_counted * unit_m**2)
+
+
+def _directions(count: int, bias: float, key: Key) -> tuple[_Floats, _Floats]:
+    """Unit vectors, crowded towards the horizontal by ``bias`` from 0 to 1, and the weights that make them even."""
+    even = (2 * np.arange(count) + 1) / count - 1
+    z = (1 - bias) * even + bias * even**3
+    azimuths = key.rng().uniform(0, 2 * np.pi, count)
+    level = np.sqrt(1 - z**2)
+    return np.stack([level * np.cos(azimuths), level * np.sin(azimuths), z], axis=1), 1 - bias + 3 * bias * even**2
 
 
 def _images(engine: Any, unit_m: float, room: _Room, source: _Source) -> tuple[NDArray[np.intp], _Floats, float]:
     """Each reflection's delay after the straight-line arrival and its waveform, and the direct sound's gain."""
-    # Otherwise the engine takes the scattered share from the images at every bounce, and returns it only at the last.
-    engine.is_hybrid_sim = False
+    # In its hybrid mode the engine takes the scattered share from an image at every bounce, and returns only the last.
+    engine.set_params(*_parameters(room, unit_m, _IMAGE_ORDER, 0.0), False)
     if not engine.image_source_model(_to_engine(room, source.position_m, unit_m)):
         return np.zeros(0, np.intp), np.zeros((0, 0)), 0.0
     offsets_m = (engine.sources.T - _to_engine(room, room.microphone_m, unit_m)) * unit_m
@@ -354,7 +385,8 @@ def _images(engine: Any, unit_m: float, room: _Room, source: _Source) -> tuple[N
     cepstra = scipy.fft.irfft(_octave_weights(room, size))[:, : size // 2 + 1]
     cepstra[:, 1:-1] *= 2
     filters = scipy.fft.irfft(np.exp(np.einsum("ib,bf->if", log_gains, scipy.fft.rfft(cepstra, size))))
-    amplitudes = source.gains(engine.source_directions.T[kept]) / paths_m
+    # The early rays bring the rest of each reflection's energy.
+    amplitudes = source.gains(engine.source_directions.T[kept]) / (paths_m * math.sqrt(1 + _SCATTERING))
     # Whole samples keep the treble, and change a path by about 1 cm at 16 kHz.
     delays = np.maximum(np.round(delays_s * room.sample_rate), 1).astype(np.intp)
     return delays, filters * amplitudes[:, None], direct

@@ -240,3 +240,9 @@ def test_global_generators_and_constants_are_left_alone():
     raytrace._calibrate.cache_clear()
     trace([TALKER, *OTHERS], rt60_s=0.3)
     assert state() == before
+
+
+def test_the_decay_under_an_absorbent_ceiling_hardly_depends_on_the_seed():
+    spots = [{**TALKER, "seed": seed} for seed in range(6)]
+    times = [t30_s(response) for response in trace(spots, absorption=[[0.15], [0.5], [0.97]])]
+    assert np.std(times) < 0.08 * np.mean(times)
