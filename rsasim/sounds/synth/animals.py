@@ -1,61 +1,130 @@
-"""The pastoral scene's sounds. Each seed is one animal, with its own pitch and vocal tract."""
+"""The pastoral scene's sounds: calls whose pitch, roughness and mouth move as the animal's do."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from rsasim.sounds.synth.canvas import Canvas, band
+from rsasim.sounds.synth.canvas import Canvas, stretch
+from rsasim.sounds.synth.impacts import sine
+from rsasim.sounds.synth.spectra import open_air
+from rsasim.sounds.synth.voice import Call, Throat, utter
+
+_POINTS_A_SECOND = 250
 
 
 def cow(c: Canvas) -> None:
-    """Long low calls that start with the mouth closed and then open."""
-    pitch, tract = c.between(95, 165), c.between(0.85, 1.15)
-    for at in c.onsets(2.2, 4.0):
-        length = c.between(1.1, 2.0)
-        contour = pitch * c.between(0.92, 1.08) * c.contour(length, [0.7, 0.88, 1.05, 1.12, 1.1, 1.05, 0.75])
-        voice = c.call(contour, tract * np.array([380, 760, 1250, 1900, 2600]), breath=0.12)
-        opening = c.contour(length, [0, 0.15, 0.9, 1, 0.9, 0.5, 0.1])
-        sound = opening * voice + 0.6 * (1 - opening) * c.filtered(voice, band(70, 320))
-        c.add(sound * c.contour(length, [0, 0.7, 0.9, 1, 1, 1, 0.9, 0.6, 0]), at, c.between(0.6, 1))
+    """A cow and a neighbour. A moo starts through the nose, and the pitch jumps as the mouth opens."""
+    # A tract of 40 to 50 cm has a formant about every 400 Hz.
+    tract_hz = c.own.between(0.88, 1.15) * np.array([290, 720, 1080, 1500, 1950, 2450, 3100])
+    pitch_hz, effort = c.own.between(115, 190), c.own.between(700, 1700)
+    neighbour, nearness = c.own.between(0.8, 1.25), c.own.between(0.25, 0.6)
+    calls = []
+    for index, at in enumerate(c.onsets(1.6, 2.6)):
+        size, gain = (neighbour, nearness) if index % 2 else (1.0, c.between(0.7, 1))
+        shift = np.linspace(0, 1, 24) ** c.between(0.7, 1.3)
+        opening = np.interp(shift, [0, 0.15, 0.32, 0.7, 0.88, 1], [0, 0.15, 0.9, 1, 0.5, 0])
+        melody = np.interp(shift, [0, 0.1, 0.2, 0.3, 0.55, 0.8, 0.92, 1], [0.6, 0.74, 0.84, 1, 1.05, 1, 0.88, 0.66])
+        level = gain * np.interp(shift, [0, 0.06, 0.3, 0.75, 0.92, 1], [0, 0.4, 0.9, 1, 0.55, 0])
+        level *= np.exp(0.12 * c.wander(24, 8))
+        calls.append(
+            Call(
+                at,
+                c.between(1.4, 2.3),
+                pitch_hz / size * c.between(0.9, 1.12) * melody ** c.between(0.7, 1.3),
+                level,
+                0.14 * level,
+                tract_hz / size**0.5 * (0.84 + 0.22 * opening[:, None]),
+                300 + effort * c.between(0.7, 1.4) * opening**2,
+                c.between(0.05, 0.4) * opening * np.abs(c.wander(24, 5)).clip(0, 1.5),
+            )
+        )
+    utter(c, Throat((1, 0.5, 0.55, 0.3, 0.2, 0.12, 0.08), 70, 170, jitter=0.007), calls)
+    open_air(c, c.own.between(0.015, 0.05))
 
 
 def dog(c: Canvas) -> None:
-    """Bouts of short, rough barks."""
-    size = c.between(0.75, 1.4)
-    for bout in c.onsets(1.3, 2.8):
-        gap = c.between(0.26, 0.42)
-        for bark in range(c.rng.integers(1, 5)):
-            length = c.between(0.15, 0.24)
-            contour = 440 / size * c.between(0.92, 1.08) * c.contour(length, [0.7, 1.1, 1.05, 0.85, 0.6])
-            voice = c.call(contour, np.array([620, 1150, 1900, 2900]) / size**0.5, breath=0.55, jitter=0.04)
-            envelope = c.contour(length, [0, 0.9, 1, 0.75, 0.4, 0.18, 0.06, 0])
-            c.add(voice * envelope, bout + bark * gap * c.between(0.95, 1.05), c.between(0.6, 1))
+    """Bouts of barks. The jaw drops and shuts within each, and the pitch arches with the pressure in the lungs."""
+    size = c.own.between(0.7, 1.4)
+    pitch_hz, rough, gap_s = 470 / size * c.own.between(0.9, 1.1), c.own.between(0.25, 0.9), c.own.between(0.28, 0.45)
+    tract_hz = np.array([620, 1150, 1750, 2700, 3900]) / size**0.5 * c.own.several(0.92, 1.08, 5)
+    jaw = np.array([0, 0.8, 1, 1, 0.8, 0.5, 0.25, 0.1, 0])
+    calls = []
+    for at in c.onsets(1.3, 2.3):
+        for _ in range(c.whole(1, 4)):
+            level = c.between(0.6, 1) * np.array([0, 0.7, 1, 0.9, 0.6, 0.25, 0.08, 0.03, 0])
+            melody = np.array([0.62, 0.92, 1.04, 1.05, 0.98, 0.86, 0.72, 0.6, 0.55]) ** c.between(0.7, 1.2)
+            calls.append(
+                Call(
+                    at,
+                    c.between(0.19, 0.28) * size**0.4,
+                    pitch_hz * c.between(0.92, 1.08) * melody,
+                    level,
+                    0.6 * rough * level**0.8,
+                    tract_hz * c.between(0.96, 1.04) * (0.72 + 0.33 * jaw[:, None]),
+                    600 + 1500 * jaw,
+                    rough * c.several(0.5, 1, 4),
+                )
+            )
+            at += gap_s * c.between(0.85, 1.3)
+    utter(c, Throat((1, 0.9, 0.4, 0.15, 0.07), 110, 330, jitter=0.02, ripple_db=4), calls)
+    open_air(c, c.own.between(0.001, 0.006))
 
 
 def chicken(c: Canvas) -> None:
-    """Runs of clucks, some ending in a long squawk."""
-    pitch, formants = c.between(300, 430), c.between(0.9, 1.15) * np.array([750, 1400, 2500, 3500])
-    for at in c.onsets(1.9, 3.0):
-        for _ in range(c.rng.integers(3, 8)):
-            length = c.between(0.06, 0.11)
-            contour = pitch * c.between(0.9, 1.15) * c.contour(length, [0.85, 1.15, 1.05, 0.8])
-            cluck = c.call(contour, formants, breath=0.3, jitter=0.03) * c.contour(length, [0, 1, 0.8, 0.3, 0])
-            c.add(cluck, at, c.between(0.35, 0.7))
-            at += c.between(0.16, 0.3)
-        if c.rng.random() < 0.6:
-            length = c.between(0.3, 0.55)
-            contour = pitch * c.contour(length, [1.2, 2.0, 2.1, 2.1, 2.05, 1.9, 1.5])
-            squawk = c.call(contour, 1.25 * formants, breath=0.25, jitter=0.025)
-            c.add(squawk * c.contour(length, [0, 0.9, 1, 1, 0.9, 0.7, 0]), at)
+    """Hens that cluck in runs. A run may end in a cackle, where the voice breaks into a higher register."""
+    tract_hz = c.own.between(0.9, 1.15) * np.array([720, 1200, 1750, 2800, 4000]) * c.own.several(0.93, 1.07, 5)
+    pitch_hz, pace_s, cackling = c.own.between(290, 420), c.own.between(0.18, 0.3), c.own.between(0.45, 0.9)
+    calls = []
+    for at in c.onsets(1.2, 2.2):
+        hen, gain = c.between(0.88, 1.14), c.between(0.5, 1)
+        for _ in range(c.whole(3, 6)):
+            level = gain * c.between(0.35, 0.9) * np.array([0, 1, 0.9, 0.55, 0.15, 0])
+            beak = np.array([[0.8], [1.03], [1], [0.82]]) * c.between(0.92, 1.05)
+            melody = hen * pitch_hz * c.between(0.9, 1.15) * np.array([0.8, 1.1, 1.08, 0.95, 0.75])
+            rough = c.several(0.15, 0.7, 2)
+            calls.append(
+                Call(at, c.between(0.06, 0.11), melody, level, 0.2 * level, tract_hz * beak, (2500, 1200), rough)
+            )
+            at += pace_s * c.between(0.7, 1.35)
+        if c.happens(cackling):
+            level = gain * np.array([0, 0.8, 0.3, 0.9, 1, 1, 0.95, 0.9, 0.85, 0.8, 0.6, 0])
+            melody = np.array([0.5, 0.58, 0.6, 0.96, 1.02, 1.03, 1.02, 1.01, 1, 0.98, 0.95, 0.8])
+            beak = np.array([[0.85], [1.08], [1.12], [1.1], [1.08], [0.95]])
+            melody *= hen * pitch_hz * c.between(1.5, 2.1)
+            rough = c.several(0.08, 0.6, 5)
+            calls.append(
+                Call(at, c.between(0.3, 0.6), melody, level, 0.2 * level, tract_hz * beak, (3500, 2800), rough)
+            )
+    utter(c, Throat((0.8, 1, 0.3, 0.18, 0.12), 110, 350, jitter=0.015, ripple_db=4), calls)
+    open_air(c, c.own.between(0.012, 0.05))
 
 
 def sheep(c: Canvas) -> None:
-    """Bleats: an open vowel whose pitch and level quaver."""
-    pitch, formants = c.between(190, 360), c.between(0.9, 1.15) * np.array([820, 1600, 2500, 3500])
-    for at in c.onsets(1.4, 3.0):
-        length = c.between(0.6, 1.2)
-        quaver = c.tone(c.between(8, 13) * (1 + 0.12 * c.wander(length, 6)))
-        contour = pitch * c.between(0.93, 1.07) * c.contour(length, [0.85, 1.03, 1.03, 1, 0.97, 0.88])
-        voice = c.call(contour * (1 + 0.045 * quaver), formants, breath=0.25, jitter=0.02)
-        envelope = c.contour(length, [0, 0.9, 1, 1, 0.9, 0.8, 0.7, 0.4, 0]) * (1 + 0.5 * quaver)
-        c.add(voice * envelope, at, c.between(0.6, 1))
+    """A ewe and her flock. A bleat is an open vowel that the larynx chops ten to eighteen times a second."""
+    tract_hz = c.own.between(0.9, 1.15) * np.array([620, 1500, 2300, 3300, 4400]) * c.own.several(0.92, 1.08, 5)
+    pitch_hz, quaver_hz, depth = c.own.between(170, 330), c.own.between(10, 18), c.own.between(0.35, 0.85)
+    sizes = [1.0, *c.own.several(0.65, 1.25, 2).tolist()]
+    calls = []
+    for index, at in enumerate(c.onsets(0.9, 1.7)):
+        size, gain = (sizes[c.whole(1, 2)], c.between(0.25, 0.6)) if index % 2 else (1.0, c.between(0.7, 1))
+        length = c.between(0.65, 1.15)
+        count = round(length * _POINTS_A_SECOND)
+        quaver = sine(np.cumsum(quaver_hz * (1 + 0.1 * c.wander(count, 5))) / _POINTS_A_SECOND)
+        quaver *= depth * stretch([0.2, 0.8, 1, 1, 1], count)
+        melody = stretch([0.8, 0.98, 1.02, 1.03, 1.02, 1.01, 1, 0.98, 0.95, 0.86], count) * (1 + 0.045 * quaver)
+        level = gain * stretch([0, 0.7, 1, 1, 0.95, 0.9, 0.8, 0.7, 0.45, 0], count) * (1 + quaver)
+        lips = np.array([0, 0.9, 1, 1, 1, 1, 0.9, 0.7])
+        calls.append(
+            Call(
+                at,
+                length,
+                pitch_hz / size * c.between(0.94, 1.06) * melody,
+                level,
+                0.25 * level,
+                tract_hz / size**0.4 * (0.8 + 0.2 * lips[:, None]),
+                700 + 3200 * lips,
+                c.several(0.1, 0.5, 4),
+            )
+        )
+    utter(c, Throat((1, 0.7, 0.55, 0.3, 0.1), 150, 250, jitter=0.012, floor=0.03), calls)
+    open_air(c, c.own.between(0.03, 0.1))

@@ -4,67 +4,120 @@ from __future__ import annotations
 
 import numpy as np
 
-from rsasim.sounds.synth.canvas import Canvas, band, resonances
+from rsasim.sounds.synth.canvas import Canvas, Chance, Signal
+from rsasim.sounds.synth.impacts import bubbles, knocks
+from rsasim.sounds.synth.spectra import band, peak, ripple
+from rsasim.sounds.synth.voice import Call, Throat, utter
+
+_KEYS = 14
 
 
 def clock(c: Canvas) -> None:
-    """An escapement: two alternating clicks at a steady beat, each ringing the case."""
-    beats = 2 * max(1, round(c.duration_s / c.between(0.4, 1.0) / 2))
-    modes_hz = np.sort([c.between(900, 2000), *(c.between(1500, 6000) for _ in range(5))])
-    clicks = [(c.ring(modes_hz * scale, c.between(0.008, 0.025)), scale) for scale in (1.0, c.between(0.78, 0.92))]
-    rebound_s = c.between(0.008, 0.025)
-    for beat in range(beats):
-        click, scale = clicks[beat % 2]
-        at = beat * c.duration_s / beats
-        c.add(click, at, scale * c.between(0.9, 1))
-        c.add(click, at + rebound_s, 0.3)
-        c.add(c.burst(band(700, 6000, order=1), 0.0003, 0.008), at, 0.4 * scale)
+    """An escapement. Each beat unlocks, gives its impulse and drops, and the three clicks ring the case."""
+    beat_s = (0.25, 0.4, 0.5, 0.6, 0.75, 1.0)[c.own.whole(0, 5)] * c.own.between(0.95, 1.05)
+    # Whole pairs of beats fit the canvas, so that a take ends in step with the next one's start.
+    pairs = max(1, round(c.duration_s / beat_s / 2))
+    pair_s = c.duration_s / pairs
+    times_s = (c.own.rng.random() + np.arange(pairs)) * pair_s
+    centre_hz, decay_s = c.own.between(1500, 3200) / beat_s**0.3, c.own.between(0.006, 0.014) * beat_s**0.4
+    case_hz, hollow = c.own.between(350, 900), c.own.between(0.2, 1.2)
+    for lag, pallet in ((0.0, 1.0), (c.own.between(0.48, 0.52), c.own.between(0.65, 0.95))):
+        body = c.trait()
+
+        def shape(f: Signal, pallet: float = pallet, body: Chance = body) -> Signal:
+            metal = band(f, 0.6 * centre_hz * pallet, 1.5 * centre_hz * pallet, (1, 2))
+            return np.asarray((metal + hollow * peak(f, case_hz * pallet, 150)) * ripple(body, f, 6, per_octave=9))
+
+        clicks = knocks(c, body, 5, shape, decay_s)
+        delays_s = (-c.own.between(0.008, 0.03), 0.0, c.own.between(0.008, 0.035))
+        for click, delay_s, force in zip(clicks, delays_s, (0.25, 1.0, c.own.between(0.2, 0.6)), strict=False):
+            # No two teeth of the wheel are quite alike.
+            sounds = click + 0.2 * (c.hiss(pairs, 1) * clicks[3] + c.hiss(pairs, 1) * clicks[4])
+            at_s = times_s + lag * pair_s + delay_s + 0.0004 * c.hiss(pairs)
+            c.add_each(sounds, at_s, pallet * force * c.several(0.85, 1.1, pairs))
 
 
 def cough(c: Canvas) -> None:
-    """Fits of coughs, each a burst of air, a breathy stretch and a short voiced end."""
-    pitch, formants = c.between(140, 300), c.between(0.85, 1.2) * np.array([480, 1450, 2500, 3600])
-    for at in c.onsets(1.7, 3.2):
-        for count in range(c.rng.integers(2, 5)):
-            gain = 0.85**count * c.between(0.7, 1)
-            c.add(c.burst(band(120, 1400, order=1), 0.004, 0.03), at, 1.3 * gain)
-            c.add(c.burst(resonances(formants, q=3, fall=0.8), 0.012, c.between(0.06, 0.09)), at, gain)
-            length = c.between(0.06, 0.11)
-            voice = c.call(pitch * c.contour(length, [1.25, 1, 0.75]), formants, breath=0.6, jitter=0.05)
-            c.add(voice * c.contour(length, [0, 1, 0.5, 0]), at + c.between(0.12, 0.18), 0.45 * gain)
-            at += c.between(0.28, 0.42)
+    """Fits of coughs. The glottis bursts open, air rushes through it, and the folds sound as it shuts again."""
+    size = c.own.between(0.82, 1.15)
+    pitch_hz, voicing = 235 / size**2.5, c.own.between(0.3, 0.9)
+    tract_hz = np.array([500, 1400, 2400, 3500, 4700]) / size * c.own.several(0.9, 1.1, 5)
+    calls = []
+    for at in c.onsets(1.9, 3.2):
+        for count in range(c.whole(2, 4)):
+            gain, length = 0.8**count * c.between(0.7, 1), c.between(0.26, 0.4) * 0.9**count
+            phase = np.linspace(0, 1, 36)
+            blast = np.interp(phase, [0, 0.03, 0.1, 0.22, 0.45, 0.7, 0.85, 1], [0, 1, 0.85, 0.32, 0.17, 0.09, 0.04, 0])
+            closing = voicing * c.between(0.3, 1)
+            folds = np.interp(phase, [0, 0.04, 0.14, 0.25, 0.68, 0.78, 0.88, 1], [0, 0.9, 0.6, 0, 0, closing, 0.15, 0])
+            vowel = np.array([[0.95], [1.1], [1.08], [1], [0.85]]) * c.several(0.93, 1.07, (5, 5))
+            calls.append(
+                Call(
+                    at,
+                    length,
+                    pitch_hz * c.between(0.9, 1.1) * np.array([1.5, 1.3, 1.2, 1.15, 1.05, 0.75]),
+                    gain * folds,
+                    gain * blast * np.exp(0.2 * c.wander(36, 16)),
+                    tract_hz * vowel,
+                    (4000, 6000, 6000, 4500, 1500, 800),
+                    (1, 1, 0.4, 0.3),
+                )
+            )
+            at += length + c.between(0.04, 0.16)
+    utter(c, Throat((1, 0.42, 0.22, 0.16, 0.1), 130, 200, jitter=0.04, floor=0.035, ripple_db=4.5), calls)
 
 
 def keyboard(c: Canvas) -> None:
-    """Words typed in bursts. Each key clicks going down and again coming up, and the space bar thuds."""
-    body_hz = c.between(0.8, 1.25) * np.array([2300, 3800, 1100, 450])
-    keys = [
-        c.burst(resonances(body_hz * c.rng.uniform(0.8, 1.25, 4), q=3, fall=0.85), 0.0003, c.between(0.004, 0.009))
-        for _ in range(16)
-    ]
-    space_bar = c.burst(resonances(0.45 * body_hz, q=3, fall=1), 0.0005, 0.016)
-    pace_s, at = c.between(0.1, 0.18), 0.0
+    """Words typed in bursts. A finger meets a key, the key hits bottom, and it clacks again as it springs back."""
+    centre_hz, decay_s = c.own.between(1500, 3400), c.own.between(0.0025, 0.006)
+    desk_hz, desk, pace_s = c.own.between(150, 400), c.own.between(0.2, 0.9), c.own.between(0.11, 0.18)
+    sizes = np.append(0.5, c.own.several(0.75, 1.3, _KEYS - 1)).astype(np.float32)[:, None]
+    body = c.trait()
+
+    def shape(f: Signal) -> Signal:
+        cap = band(f, 0.55 * centre_hz * sizes, 1.4 * centre_hz * sizes, (1, 1)) * band(f, 60, 9000)
+        return np.asarray((cap + desk * peak(f, desk_hz, 100)) * ripple(body, f, 4))
+
+    caps = knocks(c, body, _KEYS, shape, decay_s)
+    times, keys, at = [], [], 0.0
     while at < c.duration_s:
-        for key in [*(keys[index] for index in c.rng.integers(len(keys), size=c.rng.integers(2, 9))), space_bar]:
-            force = c.between(0.4, 1)
-            c.add(key, at, force)
-            c.add(keys[c.rng.integers(len(keys))], at + c.between(0.05, 0.1), 0.4 * force)
-            at += pace_s * c.between(0.55, 1.6)
-        at += c.between(0.03, 0.5)
+        for key in [*c.rng.integers(1, _KEYS, c.whole(2, 8)).tolist(), 0]:
+            times.append(at)
+            keys.append(key)
+            at += pace_s * c.between(0.5, 1.7)
+        at += c.between(0.02, 0.45)
+    count = max(1, int(np.searchsorted(times, c.duration_s)))
+    at_s, forces = np.array(times[:count]) + c.rng.random() * c.duration_s, c.several(0.35, 1, count)
+    for delays_s, force in ((-c.several(0.008, 0.025, count), 0.3), (0, 1.0), (c.several(0.06, 0.12, count), 0.5)):
+        # The plate passes each blow on to other keys, which rattle.
+        sounds = caps[keys[:count]] + 0.5 * c.hiss(count, 1) * caps[c.rng.integers(_KEYS, size=count)]
+        c.add_each(sounds, at_s + delays_s, force * forces * c.several(0.6, 1.3, count))
 
 
 def drinking(c: Canvas) -> None:
-    """A slurp of air and bubbles, then gulps."""
-    for at in c.onsets(2.0, 3.4):
+    """A sip draws air and liquid between the lips. Gulps follow, and at times a breath out."""
+    lips_hz, throat_hz, pace_s = c.own.between(1100, 1900), c.own.between(220, 420), c.own.between(0.5, 0.8)
+    tract_hz = c.own.between(0.9, 1.15) * np.array([700, 1250, 2600, 3600])
+    calls, gulps = [], []
+    for at in c.onsets(2.4, 3.8):
         length = c.between(0.35, 0.7)
-        flutter = np.exp(0.7 * c.wander(length, 70)) * c.contour(length, [0, 0.7, 1, 0.9, 0])
-        c.add(c.noise(length, resonances([c.between(1100, 1900), 3000], q=4)) * flutter, at, 0.15)
-        for _ in range(round(60 * length)):
-            c.add(c.bubble(c.between(800, 3200)), at + c.rng.uniform(0, length), c.between(0.1, 0.5))
-        at += length
-        for _ in range(c.rng.integers(1, 4)):
-            at += c.between(0.3, 0.55)
-            c.add(c.burst(band(1200, 3500), 0.0005, 0.004), at, 0.25)
-            c.add(c.burst(band(90, 320), 0.008, 0.03), at + 0.02, 0.4)
-            for _ in range(3):
-                c.add(c.bubble(c.between(220, 650)), at + c.between(0.02, 0.14), c.between(0.4, 1))
+        flutter = np.exp(0.7 * c.wander(120, 55 * length)) * np.sin(np.linspace(0, np.pi, 120)).clip(0) ** 0.7
+        lips = lips_hz * np.array([1, 1.7, 2.5, 3.4]) * np.array([[0.8], [1], [c.between(1, 1.4)]])
+        calls.append(
+            Call(at, length, (45, c.between(50, 90)), 0.1 * flutter, 0.1 * flutter, lips, (5000, 6000), (1, 1))
+        )
+        count = round(70 * length)
+        bubbles(c, at + length * c.rng.random(count), c.several(700, 3500, count), c.several(0.08, 0.6, count))
+        at += length - 0.2
+        for _ in range(c.whole(1, 3)):
+            gulps.append(at := at + pace_s * c.between(0.85, 1.2))
+        if c.happens(0.5):
+            breath = c.between(0.04, 0.1) * np.array([0, 1, 0.8, 0.5, 0.25, 0])
+            calls.append(Call(at + 0.35, 0.45, (120, 100), (0, 0), breath, np.stack([tract_hz] * 2), (4000, 2000)))
+    utter(c, Throat((1, 0.7, 0.4, 0.25), 130, 300, floor=0.04), calls)
+    # A swallow clicks as the tongue lets go, thuds as the larynx lifts, and squeezes air through the liquid.
+    at_s, count = np.array(gulps), len(gulps)
+    c.add_each(knocks(c, c, count, lambda f: band(f, 1200, 3500), 0.002), at_s, c.several(0.15, 0.5, count))
+    c.add_each(knocks(c, c, count, lambda f: band(f, 80, throat_hz), 0.015, 0.008), at_s + 0.03, 0.5)
+    squeezed_s = np.repeat(at_s, 5) + c.several(0.03, 0.2, 5 * count)
+    bubbles(c, squeezed_s, throat_hz * c.several(0.8, 3, 5 * count), c.several(0.3, 1.2, 5 * count), rise=0.2)

@@ -3,21 +3,27 @@
 from __future__ import annotations
 
 from rsasim.sounds.synth.canvas import Canvas
+from rsasim.sounds.synth.spectra import frequencies, shaped_noise, unit
 
 # Without a lowest frequency, most of brown noise's power would be infrasound, and its SNR would mean little.
 _LOWEST_HZ = 20.0
 
 
-def white(canvas: Canvas) -> None:
+def white(c: Canvas) -> None:
     """Equal power at every frequency."""
-    canvas.add(canvas.rng.standard_normal(len(canvas.audio)))
+    c.add(c.rng.standard_normal(len(c.audio)))
 
 
-def pink(canvas: Canvas) -> None:
+def pink(c: Canvas) -> None:
     """Falling 3 dB an octave."""
-    canvas.add(canvas.noise(canvas.duration_s, lambda f: (f >= _LOWEST_HZ) * f**-0.5))
+    _power_law(c, -0.5)
 
 
-def brown(canvas: Canvas) -> None:
+def brown(c: Canvas) -> None:
     """Falling 6 dB an octave."""
-    canvas.add(canvas.noise(canvas.duration_s, lambda f: (f >= _LOWEST_HZ) / f))
+    _power_law(c, -1.0)
+
+
+def _power_law(c: Canvas, exponent: float) -> None:
+    f = frequencies(c, len(c.audio))
+    c.add(shaped_noise(c, unit((f >= _LOWEST_HZ) * f**exponent), len(c.audio), 1)[0])

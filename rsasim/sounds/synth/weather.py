@@ -1,60 +1,116 @@
-"""The weather scene's sounds."""
+"""The weather scene's sounds, and wind on a microphone."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from rsasim.sounds.synth.canvas import Canvas, band, resonances
+from rsasim.sounds.synth.canvas import Canvas, Signal
+from rsasim.sounds.synth.impacts import bubbles, knocks, ring
+from rsasim.sounds.synth.spectra import Texture, band, below, peak, ripple, unit
 
 # The bending modes of a tube that is free at both ends, against its lowest.
 _TUBE_MODES = np.array([1.0, 2.756, 5.404, 8.933])
-_PENTATONIC_SEMITONES = np.array([0, 2, 4, 7, 9, 12])
+_TUNINGS_SEMITONES = ((0, 2, 4, 7, 9, 12), (0, 3, 5, 7, 10, 12), (0, 2, 5, 7, 9, 14), (0, 1, 5, 7, 8, 12))
 
 
 def rain(c: Canvas) -> None:
-    """The wash of far drops, under the patter of near ones whose sizes have a long tail."""
-    whole = c.duration_s
-    c.add(c.noise(whole, band(c.between(200, 600), c.between(2500, 6000), order=1)) * (1 + 0.08 * c.wander(whole, 1)))
-    for centre_hz in (900, 2000, 4200):
-        count = round(c.between(40, 200) * whole)
-        drops = np.zeros_like(c.audio)
-        drops[c.rng.integers(len(drops), size=count)] = c.rng.lognormal(0, 0.8, count)
-        c.add(c.filtered(drops, resonances([centre_hz * c.between(0.8, 1.25)], q=1.5)), gain=c.between(0.3, 0.7))
+    """Near drops one by one, on hard ground, on leaves and into puddles, over the wash of all the far ones."""
+    rainfall_mm_h = 0.5 * 120**c.intensity
+    # Marshall and Palmer: the diameters are exponential, and their mean grows with the rainfall.
+    mean_mm = rainfall_mm_h**0.21 / 4.1
+    rate_hz = c.own.between(0.7, 1.4) * 50 * rainfall_mm_h**0.4
+    bright_hz, low_hz = c.own.between(1500, 4500), c.own.between(120, 400)
+    hollow_hz, puddles = c.own.between(500, 1400), c.own.between(0.03, 0.2)
+
+    def drops(share: float) -> tuple[Signal, Signal]:
+        at_s = c.scattered(share * rate_hz)
+        diameters = 1 + np.minimum(c.rng.exponential(mean_mm, len(at_s)), 4)
+        distances = np.sqrt(c.rng.uniform(0.02, 1, len(at_s)))
+        return at_s, (0.25 * diameters**1.5 / distances).astype(np.float32)
+
+    def splashes(share: float, centre_hz: float, decay_s: float) -> None:
+        at_s, gains = drops(share)
+        centres = centre_hz * c.several(0.5, 2, (len(at_s), 1))
+        sounds = knocks(c, c, len(at_s), lambda f: band(f, 0.6 * centres, 1.6 * centres, (1, 1)), decay_s)
+        c.add_each(sounds, at_s, gains)
+
+    splashes(1.0, 1.3 * bright_hz, 0.0007)
+    splashes(0.2, hollow_hz, 0.002)
+    at_s, gains = drops(puddles)
+    bubbles(c, at_s, c.several(1200, 6000, len(at_s)), 0.5 * gains)
+    wash = Texture(c, 0.008)
+    shape = band(wash.f, low_hz, bright_hz, (1, 1)) * (1 + 1.3 * below(wash.f, 450, 1)) * ripple(c.own, wash.f, 1.2)
+    squalls = np.exp((0.04 + 0.12 * c.intensity) * wash.wander(0.7) + 0.08 * wash.wander(40))
+    wash.add(0.12 * rainfall_mm_h**0.5 * unit(shape * below(wash.f, 12_000)) * squalls)
 
 
 def wind(c: Canvas) -> None:
-    """Turbulence that swells with each gust, and a howl whose pitch follows the wind's speed."""
-    whole = c.duration_s
-    speed = np.exp(0.3 * c.wander(whole, c.between(0.4, 0.9)) + 0.06 * c.wander(whole, 4))
-    c.add(c.noise(whole, band(40, c.between(200, 400), order=1)) * speed**1.5)
-    c.add(c.noise(whole, band(300, c.between(900, 1800))) * speed**3, gain=0.3)
-    howl_hz, strength = c.between(300, 650), c.between(0.2, 0.8)
-    for ratio in (1.0, c.between(1.4, 1.9)):
-        eddies = c.noise(whole, band(2, 35))
-        c.add(c.tone(howl_hz * ratio * speed**0.7) * eddies * speed**2, gain=strength / ratio**2)
-
-
-def thunder(c: Canvas) -> None:
-    """A crack, then rumble that rolls as sound arrives from farther along the channel, losing its treble."""
-    for at in c.onsets(4.0, 7.0):
-        length = c.between(4.0, 6.5)
-        roll = np.exp(0.55 * c.wander(length, 5) + 0.3 * c.wander(length, 22))
-        for top_hz, attack_s, decay_s, gain in ((130, 0.25, 2.2, 1), (420, 0.06, 1.1, 0.7), (1800, 0.01, 0.35, 0.5)):
-            layer = c.noise(length, band(30, top_hz * c.between(0.75, 1.3))) * c.strike(length, attack_s, decay_s)
-            c.add(layer * roll, at, gain * c.between(0.6, 1))
-
-
-def wind_chimes(c: Canvas) -> None:
-    """Tuned tubes, struck in flurries."""
-    pitches_hz = c.between(520, 1100) * 2 ** (_PENTATONIC_SEMITONES / 12)
-    tubes = [c.ring(pitch * _TUBE_MODES, c.between(0.5, 0.9)) for pitch in pitches_hz]
-    for at in c.onsets(0.7, 1.9):
-        for _ in range(c.rng.integers(2, 6)):
-            c.add(tubes[c.rng.integers(len(tubes))], at, c.between(0.2, 1))
-            at += c.between(0.05, 0.35)
+    """Gusts that rumble, rustle the leaves, and sing round wires and edges at a pitch in step with their speed."""
+    air = Texture(c, 0.016)
+    f, mean = air.f, 0.45 + 1.1 * c.intensity
+    gusts = 0.2 * air.wander(c.own.between(0.4, 0.9)) + 0.08 * air.wander(2.5) + 0.025 * air.wander(9)
+    speed = mean * np.exp(gusts)
+    eddies = np.exp(0.25 * air.wander(7) + 0.2 * air.wander(22))
+    rumble = band(f, 35, c.own.between(110, 240) * speed) * eddies * c.own.between(0.7, 1.5)
+    rush = band(f, 150, c.own.between(280, 520) * speed) * 0.6
+    leaves = band(f, 500, c.own.between(1200, 3000), (1, 1)) * below(f, 9000) * speed * c.own.between(0.012, 0.06)
+    # Strouhal: vortices are shed at about 0.2 times the speed over the obstacle's width.
+    howl_hz, howl = c.own.between(260, 520) * speed, c.own.between(0.1, 0.9)
+    tones = peak(f, howl_hz, 0.1 * howl_hz) + 0.2 * peak(f, c.own.between(1.5, 2.3) * howl_hz, 0.12 * howl_hz)
+    air.add((rumble + rush + leaves + howl * tones) * ripple(c.own, f, 1.5) * speed**2)
 
 
 def microphone_wind(c: Canvas) -> None:
-    """Eddies that buffet a bare microphone. Faster wind sheds them faster, so the rumble reaches higher."""
-    speed = np.exp(0.3 * c.wander(c.duration_s, 1) + 0.15 * c.wander(c.duration_s, 6))
-    c.add(c.noise(c.duration_s, band(20, 50 + 200 * c.intensity)) * speed**2)
+    """Eddies that buffet a bare microphone. Their pressure goes with the speed squared, their rate with the speed."""
+    air = Texture(c, 0.016)
+    gusts = 0.2 * air.wander(c.own.between(0.5, 1.2)) + 0.12 * air.wander(4)
+    speed = (0.05 + c.intensity) * np.exp(gusts)
+    corner_hz = c.own.between(0.8, 1.25) * (25 + 160 * speed)
+    shape = band(air.f, 15, corner_hz) + 0.02 * speed * band(air.f, 100, 3 * corner_hz, (1, 1)) * below(air.f, 5000)
+    air.add(unit(shape) * speed**2 * np.exp(0.3 * air.wander(8 + 25 * c.intensity)))
+
+
+def thunder(c: Canvas) -> None:
+    """Each bend of a crooked channel sends a clap. The farther ones come later, and the air has taken their treble."""
+    air = Texture(c, 0.016)
+    f, pitch_hz = air.f, c.own.between(110, 200)
+    distance_km = c.own.between(0.8, 1.25) * 7 * 0.08**c.intensity
+    power, treble = np.zeros((2, air.count, 1), np.float32)
+    for flash in c.onsets(7 - 3.5 * c.intensity, 12 - 6 * c.intensity):
+        near_km, length_s = distance_km * c.between(0.7, 1.4), c.between(2.5, 4.5)
+        delays_s = np.append(0, np.sort(length_s * c.rng.random(c.whole(5, 9)) ** 1.5))
+        strengths = c.several(0.3, 1, len(delays_s)) * np.exp(-1.3 * delays_s / length_s) / near_km**0.5
+        age = ((air.t - flash - delays_s) % max(c.duration_s, 1)).astype(np.float32)
+        # The hills and the clouds draw each clap out into a long rumble.
+        decay = np.exp(-age / c.several(0.12, 0.5, len(delays_s))) + 0.16 * np.exp(-age / 1.6)
+        claps = np.square(strengths * -np.expm1(-age / (0.025 * near_km)) * decay)
+        reach_hz = 750 / (near_km + 0.34 * (delays_s + 2 * age)) ** 0.7
+        power += claps.sum(axis=1, keepdims=True)
+        treble += (claps * reach_hz).sum(axis=1, keepdims=True)
+    corner_hz = (treble + 1e-10) / (power + 1e-12) * np.exp(0.2 * air.wander(18))
+    roll = np.exp(0.3 * air.wander(6) + 0.28 * air.wander(25))
+    shape = band(f, 45, pitch_hz, (2, 1)) * below(f, corner_hz * 1.3) * ripple(c.own, f, 2)
+    air.add(shape * np.sqrt(power) * roll)
+
+
+def wind_chimes(c: Canvas) -> None:
+    """Tuned tubes round a clapper that gusts swing against one tube and then its neighbours."""
+    semitones = np.array(_TUNINGS_SEMITONES[c.own.whole(0, len(_TUNINGS_SEMITONES) - 1)])
+    tubes = len(semitones)
+    pitches_hz = c.own.between(520, 1700) * 2 ** (semitones / 12) * c.own.several(0.992, 1.008, tubes)
+    modes_hz = pitches_hz[:, None] * _TUBE_MODES
+    decays_s = c.own.between(0.8, 1.8) * (modes_hz / 1000) ** -0.7 * c.own.several(0.75, 1.3, modes_hz.shape)
+    # A softer clapper stays in contact for longer, which spares the high modes.
+    response = band(modes_hz, 1200, c.own.between(3000, 8000), (1, 1))
+    times, struck, forces = [], [], []
+    for at in c.onsets(3.0 * 0.15**c.intensity, 7.0 * 0.15**c.intensity):
+        tube, swing = c.whole(0, tubes - 1), c.between(0.5, 1) * (0.3 + c.intensity)
+        for _ in range(c.whole(2, 4 + round(4 * c.intensity))):
+            times.append(at)
+            struck.append(tube := (tube + c.whole(1, tubes - 1)) % tubes)
+            forces.append(swing * c.between(0.25, 1))
+            at += c.between(0.06, 0.45)
+    amplitudes = np.zeros((len(times), *modes_hz.shape))
+    amplitudes[np.arange(len(times)), struck] = response[struck] * c.several(0.35, 1, (len(times), len(_TUBE_MODES)))
+    amplitudes *= np.array(forces)[:, None, None]
+    ring(c, modes_hz.ravel(), decays_s.ravel(), np.array(times), amplitudes.reshape(len(times), -1))
