@@ -51,7 +51,7 @@ def room_responses(
     if not spots:
         return []
     rates = decay_rates(outline, absorption, rt60_s)
-    rt60_s = rt60_s or mid_rt60_s(rates)
+    is_asked, rt60_s = rt60_s is not None, rt60_s or mid_rt60_s(rates)
     # The slowest octave is let fall 45 dB, so that it does not end in a step.
     length_s = min(max(rt60_s, 0.75 * LN_1000 / rates.min(), _LENGTH_LIMITS_S[0]), _LENGTH_LIMITS_S[1])
     time_s = np.arange(round(length_s * sample_rate), dtype=np.float32) / sample_rate
@@ -75,6 +75,8 @@ def room_responses(
         responses[placed, : len(fade)] *= fade
         responses[placed, : early.shape[1]] += early
         responses[placed, 0] += [1 / distances_m[index] for index in placed]
+    if not is_asked:
+        return list(responses)
     energies, frame_rate = mid_band_energies(responses, sample_rate)
     extras = (_extra_decay(bands, frame_rate, rt60_s) for bands in energies)
     return [response * np.exp(-extra * time_s) for response, extra in zip(responses, extras, strict=True)]

@@ -1,0 +1,91 @@
+import dataclasses
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import rsasim as rs
+from tests import meters
+from tests.helpers import contents, generate, pipeline, rows, write, write_rows
+
+PITCHES_HZ = {"ann": 300, "bo": 700, "cy": 1300, "di": 2100}
+
+
+def hum(speaker, index):
+    time = np.arange(16000 + 4000 * index) / 16000
+    audio = 0.02 * (1 + index) * np.sin(2 * np.pi * PITCHES_HZ[speaker] * time)
+    return rs.Clip.from_array(audio, 16000, id=f"{speaker}-{index}", text="hum", meta={"speaker": speaker})
+
+
+@pytest.fixture(scope="module")
+def choir():
+    """Each speaker hums one note, so the spectrum of a noise says who is in it."""
+    return [hum(speaker, index) for speaker in PITCHES_HZ for index in range(3)]
+
+
+def levels_db(noise):
+    windowed = noise * np.hanning(len(noise))
+    found = {speaker: meters.band_db(windowed, pitch - 30, pitch + 30) for speaker, pitch in PITCHES_HZ.items()}
+    return {speaker: level - max(found.values()) for speaker, level in found.items()}
+
+
+@pytest.mark.parametrize(("name", "voices"), [("babble", 3), ("competing_talker", 1)])
+def test_other_speakers_are_heard_equally_and_never_the_talker(choir, name, voices):
+    for noisy in rs.wrap(choir, pipeline("custom", classes=[name], k=1, babble_voices=3)):
+        levels = levels_db(noisy.stems["noise"])
+        audible = sorted(speaker for speaker, level in levels.items() if level > -6)
+        assert levels[noisy.meta["speaker"]] < -40
+        assert (len(audible), audible) == (voices, noisy.history[0].plan["sources"][0]["speakers"])
+
+
+def test_a_chosen_corpus_is_used_without_the_talkers_own_voice(choir):
+    stranger = dataclasses.replace(choir[0], id="elsewhere")
+    levels = levels_db(pipeline("custom", classes=["babble"], k=1, talkers=choir[:6])(stranger).stems["noise"])
+    assert [speaker for speaker, level in levels.items() if level > -40] == ["bo"]
+
+
+def test_the_busy_classroom_is_the_classroom_and_babble(clips):
+    plain, busy = (rs.wrap(clips, pipeline(name))[0] for name in ("classroom", "busy_classroom"))
+    sources = busy.history[0].plan["sources"]
+    assert sources[:2] == plain.history[0].plan["sources"]
+    assert (busy.measured["k"], sources[2]["class"], sources[2]["placement"]) == (2, "babble", "diffuse")
+    assert meters.snr_db(busy.stems["speech"], busy.stems["noise"]) == pytest.approx(5, abs=0.05)
+
+
+def test_the_pool_is_the_whole_dataset_whatever_the_limit_or_the_workers(clips, tmp_path):
+    whole = generate(clips, pipeline("busy_classroom"), tmp_path / "whole", workers=2)
+    part = generate(clips, pipeline("busy_classroom"), tmp_path / "part", limit=2)
+    assert {row["sha256"] for row in part} < {row["sha256"] for row in whole}
+    assert rs.replay(part, out=tmp_path / "copy", progress=False).identical == 2
+
+
+def test_a_chosen_corpus_is_an_asset_that_can_move_but_not_change(cli, choir):
+    for clip in choir[:6]:
+        write(Path("pool", f"{clip.id}.wav"), clip.audio)
+    write_rows(Path("pool/metadata.jsonl"), [{"file_name": f"{c.id}.wav", **c.meta} for c in choir[:6]])
+    words = ("generate", "scene=busy_classroom", "limit=1", "backend=numpy", "out=corpus")
+    assert cli(*words, "scene.talkers=pool").status == 0
+    assert rows(Path("corpus/manifest.jsonl"))[0]["steps"][0]["plan"]["sources"][2]["speakers"] == ["ann", "bo"]
+    Path("pool").rename("moved")
+    assert "scene.talkers=" in cli("replay", "corpus", "out=copy").err
+    assert cli("replay", "corpus", "scene.talkers=moved", "out=copy").status == 0
+    assert contents(Path("copy/audio")) == contents(Path("corpus/audio"))
+    write(Path("moved/bo-0.wav"), choir[-1].audio)
+    assert "that scene.talkers takes from" in cli(*words, "scene.talkers=moved").err
+
+
+def test_without_speakers_the_own_voice_cannot_be_ruled_out(choir):
+    nameless = [dataclasses.replace(clip, meta={}) for clip in choir]
+    with pytest.raises(rs.ConfigError, match="speaker column"):
+        rs.wrap(nameless, pipeline("busy_classroom"))
+    with pytest.raises(rs.ConfigError, match="a lone clip has none"):
+        pipeline("busy_classroom")(choir[0])
+    partly = rs.wrap([nameless[0], *choir[1:]], pipeline("custom", classes=["babble"], k=1))
+    with pytest.raises(rs.ItemError, match="it has no speaker"):
+        partly[0]
+    assert levels_db(partly[1].stems["noise"])["ann"] < -40
+
+
+def test_recorded_babble_needs_no_speakers(tmp_path, choir):
+    write(tmp_path / "babble" / "a.wav", choir[-1].audio)
+    assert pipeline("busy_classroom", noise=tmp_path)(choir[0]).history[0].plan["sources"][2]["id"] == "babble/a.wav"
