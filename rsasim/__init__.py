@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from rsasim.models.whisper import Whisper
     from rsasim.pipeline import Pipeline, Stage
     from rsasim.runs.gate import gate
+    from rsasim.runs.preview import preview
     from rsasim.runs.run import Run
     from rsasim.runs.score import score
     from rsasim.runs.sweep import sweep
@@ -109,6 +110,7 @@ __all__ = [
     "generate",
     "grid",
     "load",
+    "preview",
     "replay",
     "score",
     "sweep",
@@ -141,6 +143,7 @@ _MODULES = {
     "models.whisper": ["Whisper"],
     "pipeline": ["Pipeline", "Stage"],
     "runs.gate": ["gate"],
+    "runs.preview": ["preview"],
     "runs.run": ["Run"],
     "runs.score": ["score"],
     "runs.sweep": ["sweep"],

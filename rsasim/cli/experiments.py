@@ -1,4 +1,4 @@
-"""The commands that take a config: generate, sweep, threshold and demo."""
+"""The commands that take a config: preview, generate, sweep, threshold and demo."""
 
 from __future__ import annotations
 
@@ -14,11 +14,35 @@ from rsasim.cli.multirun import launch, split_into_jobs
 from rsasim.config.blocks import with_recipe
 from rsasim.config.composer import Composer, composing
 from rsasim.config.experiment import Experiment, build_experiment
-from rsasim.config.overrides import parse_overrides
+from rsasim.config.overrides import Block, parse_overrides
+from rsasim.corpus.controls import with_voices
+from rsasim.datasets.load import read_dataset
 from rsasim.errors import ConfigError
 
 # These change how a run goes and not what it makes, so they stay out of its record.
 _UNRECORDED = ("out", "workers", "overwrite", "on_error", "dry_run")
+
+
+def run_preview(arguments: argparse.Namespace) -> int:
+    """``rsasim preview``."""
+    from rsasim.runs.preview import DEFAULT_OUT, show
+
+    # An id is taken as it is typed: Hydra would make a number of 007.
+    ids = [word.removeprefix("id=") for word in arguments.overrides if word.startswith("id=")]
+    overrides = parse_overrides([f"out={DEFAULT_OUT}", *(w for w in arguments.overrides if not w.startswith("id="))])
+    _refuse_models("preview", overrides)
+    with composing(arguments.config_dir) as composer:
+        job = build_experiment(with_recipe(overrides, composer), composer, "generate")
+        if arguments.cfg:
+            _show(job, composer, [], arguments)
+            return 0
+    if job.dry_run:
+        raise ConfigError("A preview has no dry run. To see its settings, add --cfg job.")
+    clips = read_dataset(job.data, job.reading)
+    conditions = with_voices(job.conditions, clips) if job.speak_text else job.conditions
+    for shown in show(clips, conditions, job.out, job.options, ids[-1] if ids else None):
+        print(shown.summary)
+    return 0
 
 
 def run_generate(arguments: argparse.Namespace) -> int:
@@ -49,9 +73,8 @@ def _run(command: str, words: list[str], arguments: argparse.Namespace) -> int:
     if for_hydra and not (arguments.multirun or arguments.cfg):
         raise ConfigError(f"{for_hydra[0]} has an effect only with --multirun. To choose the folder, set out=.")
     overrides = parse_overrides(ours)
-    for key in overrides if command == "generate" else ():
-        if key.partition(".")[0] in ("model", "task", "slices"):
-            raise ConfigError(f"{key} would have no effect, because generate runs no model. Use rsasim sweep.")
+    if command == "generate":
+        _refuse_models(command, overrides)
     recorded = ["rsasim", command, *(word for word in ours if word.partition("=")[0] not in _UNRECORDED)]
     recorded += ["--config-dir", arguments.config_dir] if arguments.config_dir else []
 
@@ -72,6 +95,12 @@ def _run(command: str, words: list[str], arguments: argparse.Namespace) -> int:
             raise ConfigError("A search has no dry run. It takes about ten conditions for each breaking point.")
         run_job(prepare(job), dry_run=job.dry_run)
     return 0
+
+
+def _refuse_models(command: str, overrides: Block) -> None:
+    for key in overrides:
+        if key.partition(".")[0] in ("model", "task", "slices"):
+            raise ConfigError(f"{key} would have no effect, because {command} runs no model. Use rsasim sweep.")
 
 
 def _recording(experiment: Experiment, command: list[str]) -> Experiment:

@@ -2,6 +2,7 @@
 
 EXAMPLES = """\
 examples:
+  rsasim preview scene=classroom scene.k=3
   rsasim generate data=LibriSpeech/test-clean scene=classroom scene.k=3 mix.snr_db=5 out=corpus
   rsasim sweep data=dev.jsonl scene=classroom,weather scene.k=1,2,4 model=whisper-tiny out=run
   rsasim threshold data=dev.jsonl scene=weather model=whisper-tiny out=search
@@ -13,7 +14,7 @@ settings, as Hydra overrides (defaults in brackets):
   data=PATH             a dataset, whose layout is detected [the bundled speech]
   split=NAME [all]      audio_root=FOLDER  alignments=PATH  downmix=mean|CHANNEL  allow_pipes=false|true
   columns.ROLE=NAME     the column for audio, id, text, offset, end, duration, words or channel [by common names]
-  out=FOLDER            where to write; the same command again resumes
+{out}
   recipe=NAME|FILE      a YAML file of settings and axes; recipe.NAME=PATH gives it an input, and series=A,B runs a part
   scene=NAME|FILE       classroom, busy_classroom, weather, pastoral, outdoors, custom or none [none]
   scene.k=N             noise sources, 0 to 64 [2]
@@ -47,6 +48,10 @@ settings, as Hydra overrides (defaults in brackets):
 A comma or range() makes an axis, with one condition for each value: scene.k=1,2,4
 A list of two numbers is a range, drawn for each item: mix.snr_db=[0,20]
 """
+_OUT = "  out=FOLDER            where to write; the same command again resumes"
+_PREVIEW = """\
+  id=SOURCE_ID          the clip to render [the first]
+  out=FOLDER            where to write; it replaces an earlier preview there [runs/preview]"""
 _TASKS = """\
   task=NAME             asr, classification, math, qa and more; see: rsasim list task [asr]
   task.prompt=TEXT  task.column=NAME  task.labels=[A,B]  task.judge=MODEL  task.judge.KEY=  task.class=module:Name
@@ -94,9 +99,10 @@ settings:
   overwrite=false|true  replace an earlier export in out
 """
 EPILOGS = {
-    "generate": _SETTINGS.format(models=""),
-    **dict.fromkeys(("sweep", "demo"), _SETTINGS.format(models=_MODELS + _TASKS)),
-    "threshold": _SETTINGS.format(models=_MODELS + _TASKS + _THRESHOLD),
+    "preview": _SETTINGS.format(out=_PREVIEW, models=""),
+    "generate": _SETTINGS.format(out=_OUT, models=""),
+    **dict.fromkeys(("sweep", "demo"), _SETTINGS.format(out=_OUT, models=_MODELS + _TASKS)),
+    "threshold": _SETTINGS.format(out=_OUT, models=_MODELS + _TASKS + _THRESHOLD),
     "score": _SCORE,
     "gate": _GATE,
     "replay": _REPLAY,

@@ -16,6 +16,7 @@ from rsasim.errors import ConfigError, RsasimError, suggest
 
 _COMMANDS = {
     "demo": ("experiments", "bundled speech, three scenes, whisper-tiny and a report"),
+    "preview": ("experiments", "render one clip, and draw its floor plan, decay and spectrogram"),
     "generate": ("experiments", "write a corpus: every item under every condition"),
     "sweep": ("experiments", "generate, run models, and score each condition against its baseline"),
     "threshold": ("experiments", "search for the SNR, or another level, at which a model breaks"),
@@ -92,6 +93,7 @@ def _parser(command: str) -> argparse.ArgumentParser:
     if module == "experiments":
         parser.add_argument("--cfg", "-c", choices=("job", "hydra", "all"), help="show the config, and do not run")
         parser.add_argument("--resolve", action="store_true", help="with --cfg: fill in Hydra's interpolations too")
+    if module == "experiments" and command != "preview":
         parser.add_argument("--multirun", "-m", action="store_true", help="one job for each condition, by a launcher")
     if not takes_folder:
         parser.add_argument("--config-dir", "-cd", metavar="FOLDER", help="your own scenes, spaces, models and recipes")

@@ -1,0 +1,159 @@
+"""One clip under each condition, to hear and to look at while a scene is being written."""
+
+from __future__ import annotations
+
+import difflib
+import hashlib
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rsasim.corpus.conditions import Condition, Conditions, as_conditions
+from rsasim.corpus.controls import with_cue_controls
+from rsasim.corpus.folder import WORK, claimed, files_of, output_path
+from rsasim.corpus.generate import Generation, check_apart
+from rsasim.corpus.options import Options
+from rsasim.corpus.record import describe_conditions
+from rsasim.corpus.rows import write_clip
+from rsasim.corpus.signal import with_metrics
+from rsasim.datasets.dataset import Dataset, item_at
+from rsasim.datasets.items import Item
+from rsasim.datasets.memory import as_dataset
+from rsasim.errors import ConfigError, ItemError, RsasimError
+from rsasim.files import Json, file_digest, read_lines, replacing, write_lines
+from rsasim.keys import Key
+from rsasim.notices import forget_notices, notice
+from rsasim.pipeline import render_all
+from rsasim.report.floor import tallied
+from rsasim.report.portrait import measures, png_of, portrait
+from rsasim.settings import PathLike
+
+DEFAULT_OUT = "runs/preview"
+MOST_CONDITIONS = 16
+_LISTING = "preview-files.txt"
+
+
+class Shown(NamedTuple):
+    """One condition's picture, and what there is to say about it."""
+
+    picture: Path
+    summary: str
+
+
+def preview(
+    clips: Any, conditions: Conditions, *, out: PathLike = DEFAULT_OUT, id: str | None = None, seed: int = 0
+) -> list[Path]:
+    """Write one clip as `generate` would, and a picture of its floor plan, decay and spectrogram, for each condition.
+
+    Args:
+        clips: As for `generate`. All of them lend their voices to babble.
+        conditions: A `Pipeline`, a dict of pipelines by name, or the result of `grid`; at most 16.
+        out: A folder that holds no corpus or run. An earlier preview in it is replaced, and other files stay.
+        id: The clip to render; by default the first.
+        seed: With the clip's id, it decides every random draw.
+
+    Returns:
+        The pictures. Beside each is a FLAC file of the same name.
+    """
+    return [shown.picture for shown in show(clips, as_conditions(conditions), out, Options(seed=seed), id)]
+
+
+def show(clips: Any, conditions: Sequence[Condition], out: object, options: Options, id: str | None) -> list[Shown]:
+    """`preview`, with every option of a run."""
+    conditions = with_cue_controls(conditions)
+    if len(conditions) > MOST_CONDITIONS:
+        raise ConfigError(
+            f"A preview shows at most {MOST_CONDITIONS} conditions, and these settings make {len(conditions):,}. "
+            "Give the axes fewer values, or use generate with limit=1."
+        )
+    folder = output_path(out, is_own=lambda _: True)
+    if any((folder / name).exists() for name in ("run.json", f"{WORK}/launcher")):
+        raise ConfigError(f"out={out} holds a corpus or a run. Choose another folder for the preview.")
+    forget_notices()
+    whole = as_dataset(clips, options.sample_rate)
+    # Nothing reaches the folder until all is rendered, so a mistake leaves the last preview as it was.
+    with tempfile.TemporaryDirectory() as scratch:
+        generation = Generation(whole, conditions, scratch, options)
+        check_apart(folder, whole, describe_conditions(generation.conditions))
+        item = item_at(generation.dataset, 0) if id is None else _item_called(id, whole)
+        try:
+            files, shown = _render(generation, item, folder)
+        except ItemError as error:
+            raise RsasimError(f"{item.id} cannot be previewed: {error}. For another clip, set id.") from error
+    with claimed(folder):
+        _replace(folder, files)
+    return shown
+
+
+def _item_called(id: str, dataset: Dataset) -> Item:
+    ids = dataset.ids
+    if id not in ids:
+        like = difflib.get_close_matches(str(id), ids[:10_000], n=1, cutoff=0.7)
+        hint = f"Did you mean {like[0]}?" if like else f"Its ids begin: {', '.join(ids[:5])}."
+        raise ConfigError(f"The data has no clip with the id {id!r}. {hint}")
+    return item_at(dataset, ids.index(id))
+
+
+def _render(generation: Generation, item: Item, folder: Path) -> tuple[dict[str, bytes], list[Shown]]:
+    """The files by name. A condition that fails is left out, unless all do."""
+    options, scratch = generation.options, generation.folder
+    conditions = {condition.name: condition for condition in generation.conditions}
+    pipelines = {name: condition.pipeline for name, condition in conditions.items()}
+    dry = item.load(generation.dataset.sample_rate)
+    files: dict[str, bytes] = {}
+    shown, failures = {}, []
+    for name, clip in render_all(dry, pipelines, Key(options.seed, dry.id), generation.backend):
+        # With one condition the names stay the same whatever is changed, so that a viewer can stay open.
+        stem = name if len(conditions) > 1 else "preview"
+        try:
+            if isinstance(clip, ItemError):
+                raise clip
+            row = write_clip(scratch, clip, conditions[name], stem, "", format=options.format, stems=options.stems)
+        except ItemError as error:
+            if options.on_error == "fail":
+                raise
+            failures.append((name, error))
+            continue
+        own = {f"{stem}.png": png_of(portrait(clip, row))}
+        own |= {Path(path).name: (scratch / path).read_bytes() for path in files_of(row)}
+        before = set(row["measured"])
+        after = with_metrics(scratch, row, clip, options.signal_metrics or ())["measured"]
+        metrics = {key: value for key, value in after.items() if key not in before}
+        shown[name] = Shown(folder / f"{stem}.png", _summary(row, metrics, [folder / file for file in own]))
+        files |= own
+    if not shown:
+        raise failures[0][1]
+    for name, failure in failures:
+        notice(f"{name} is left out: {failure}.")
+    return files, [shown[name] for name in conditions if name in shown]
+
+
+def _summary(row: Json, metrics: Json, paths: Sequence[Path]) -> str:
+    lines = [f"{row['source_id']} in {row['condition']}, {row['duration']:.1f} s", measures(row["measured"])]
+    if classes := [source["class"] for source in row["measured"].get("sources") or ()]:
+        lines.append(f"Sources: {tallied(classes)}")
+    if known := [f"{name} {value:.3g}" for name, value in metrics.items() if value is not None]:
+        lines.append(", ".join(known))
+    return "\n  ".join([*lines, *map(str, paths)])
+
+
+def _replace(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Put a preview in the last one's place. A file is that one's only while its name and digest are as listed."""
+    listing = folder / WORK / _LISTING
+    listed = {line.rstrip("\n") for line in read_lines(listing)} if listing.is_file() else set()
+    names = {line.partition(" ")[2] for line in listed}
+    found = [path for path in folder.iterdir() if path.name in names and path.is_file() and not path.is_symlink()]
+    earlier = {path.name for path in found if f"{file_digest(path)} {path.name}" in listed}
+    for name in sorted(files.keys() - earlier):
+        if (folder / name).exists() or (folder / name).is_symlink():
+            raise ConfigError(f"{folder / name} is not as a preview wrote it. Move it, or choose another out.")
+    wanted = {f"{hashlib.sha256(content).hexdigest()} {name}" for name, content in files.items()}
+    # Both are listed meanwhile, so that the next preview can clear up after one that was interrupted.
+    write_lines(listing, sorted(listed | wanted))
+    for name in earlier - files.keys():
+        (folder / name).unlink()
+    for name, content in files.items():
+        with replacing(folder / name) as stream:
+            stream.write(content)
+    write_lines(listing, sorted(wanted))
