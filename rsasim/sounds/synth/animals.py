@@ -6,7 +6,7 @@ import numpy as np
 
 from rsasim.sounds.synth.canvas import Canvas, stretch
 from rsasim.sounds.synth.impacts import sine
-from rsasim.sounds.synth.spectra import open_air
+from rsasim.sounds.synth.spectra import background
 from rsasim.sounds.synth.voice import Call, Throat, utter
 
 _POINTS_A_SECOND = 250
@@ -16,74 +16,76 @@ def cow(c: Canvas) -> None:
     """A cow and a neighbour. A moo starts through the nose, and the pitch jumps as the mouth opens."""
     # A tract of 40 to 50 cm has a formant about every 400 Hz.
     tract_hz = c.own.between(0.88, 1.15) * np.array([290, 720, 1080, 1500, 1950, 2450, 3100])
-    pitch_hz, effort = c.own.between(115, 190), c.own.between(700, 1700)
+    pitch_hz, effort = c.own.between(125, 210), c.own.between(700, 1700)
     neighbour, nearness = c.own.between(0.8, 1.25), c.own.between(0.25, 0.6)
     calls = []
-    for index, at in enumerate(c.onsets(1.6, 2.6)):
+    for index, at in enumerate(c.onsets(1.4, 2.2)):
         size, gain = (neighbour, nearness) if index % 2 else (1.0, c.between(0.7, 1))
-        shift = np.linspace(0, 1, 24) ** c.between(0.7, 1.3)
-        opening = np.interp(shift, [0, 0.15, 0.32, 0.7, 0.88, 1], [0, 0.15, 0.9, 1, 0.5, 0])
-        melody = np.interp(shift, [0, 0.1, 0.2, 0.3, 0.55, 0.8, 0.92, 1], [0.6, 0.74, 0.84, 1, 1.05, 1, 0.88, 0.66])
-        level = gain * np.interp(shift, [0, 0.06, 0.3, 0.75, 0.92, 1], [0, 0.4, 0.9, 1, 0.55, 0])
-        level *= np.exp(0.12 * c.wander(24, 8))
+        shift, low = np.linspace(0, 1, 60) ** c.between(0.7, 1.3), c.between(0.6, 0.85)
+        opening = np.interp(shift, [0, 0.14, 0.22, 0.75, 0.9, 1], [0, 0.2, 0.9, 1, 0.6, 0.1])
+        melody = np.interp(
+            shift, [0, 0.05, 0.16, 0.2, 0.4, 0.8, 0.94, 1], [0.85 * low, low, 1.1 * low, 0.98, 1.03, 1, 0.94, 0.72]
+        )
+        level = gain * np.interp(shift, [0, 0.03, 0.15, 0.22, 0.8, 0.95, 1], [0, 0.35, 0.45, 0.95, 1, 0.6, 0])
+        level *= np.exp(0.2 * c.wander(60, 12))
         calls.append(
             Call(
                 at,
-                c.between(1.4, 2.3),
+                c.between(1.2, 2.1),
                 pitch_hz / size * c.between(0.9, 1.12) * melody ** c.between(0.7, 1.3),
                 level,
-                0.14 * level,
+                0.2 * level,
                 tract_hz / size**0.5 * (0.84 + 0.22 * opening[:, None]),
                 300 + effort * c.between(0.7, 1.4) * opening**2,
-                c.between(0.05, 0.4) * opening * np.abs(c.wander(24, 5)).clip(0, 1.5),
+                c.between(0.05, 0.4) * opening * np.abs(c.wander(60, 7)).clip(0, 1.5),
             )
         )
-    utter(c, Throat((1, 0.5, 0.55, 0.3, 0.2, 0.12, 0.08), 70, 170, jitter=0.007), calls)
-    open_air(c, c.own.between(0.015, 0.05))
+    utter(c, Throat((1, 0.36, 0.3, 0.17, 0.14, 0.1, 0.08), 70, 190, jitter=0.006, ripple_db=4), calls)
+    background(c, c.own.between(0.03, 0.08))
 
 
 def dog(c: Canvas) -> None:
     """Bouts of barks. The jaw drops and shuts within each, and the pitch arches with the pressure in the lungs."""
     size = c.own.between(0.7, 1.4)
-    pitch_hz, rough, gap_s = 470 / size * c.own.between(0.9, 1.1), c.own.between(0.25, 0.9), c.own.between(0.28, 0.45)
-    tract_hz = np.array([620, 1150, 1750, 2700, 3900]) / size**0.5 * c.own.several(0.92, 1.08, 5)
-    jaw = np.array([0, 0.8, 1, 1, 0.8, 0.5, 0.25, 0.1, 0])
+    pitch_hz, rough, gap_s = 470 / size * c.own.between(0.9, 1.1), c.own.between(0.25, 0.9), c.own.between(0.32, 0.5)
+    tract_hz = np.array([580, 1050, 1600, 2700, 4200]) / size**0.5 * c.own.several(0.92, 1.08, 5)
+    jaw = np.array([0.5, 0.95, 1, 0.95, 0.8, 0.6, 0.45, 0.35, 0.3])
     calls = []
-    for at in c.onsets(1.3, 2.3):
+    for at in c.onsets(1.4, 2.4):
         for _ in range(c.whole(1, 4)):
-            level = c.between(0.6, 1) * np.array([0, 0.7, 1, 0.9, 0.6, 0.25, 0.08, 0.03, 0])
-            melody = np.array([0.62, 0.92, 1.04, 1.05, 0.98, 0.86, 0.72, 0.6, 0.55]) ** c.between(0.7, 1.2)
+            level = c.between(0.6, 1) * np.array([0, 0.95, 1, 0.75, 0.4, 0.16, 0.07, 0.03, 0])
+            melody = np.array([0.7, 0.98, 1.05, 1.03, 0.96, 0.87, 0.78, 0.72, 0.7]) ** c.between(0.7, 1.2)
             calls.append(
                 Call(
                     at,
-                    c.between(0.19, 0.28) * size**0.4,
+                    c.between(0.22, 0.32) * size**0.4,
                     pitch_hz * c.between(0.92, 1.08) * melody,
                     level,
-                    0.6 * rough * level**0.8,
+                    0.6 * rough * level**0.7,
                     tract_hz * c.between(0.96, 1.04) * (0.72 + 0.33 * jaw[:, None]),
-                    600 + 1500 * jaw,
+                    600 + 2200 * jaw,
                     rough * c.several(0.5, 1, 4),
                 )
             )
             at += gap_s * c.between(0.85, 1.3)
-    utter(c, Throat((1, 0.9, 0.4, 0.15, 0.07), 110, 330, jitter=0.02, ripple_db=4), calls)
-    open_air(c, c.own.between(0.001, 0.006))
+    utter(c, Throat((1, 0.75, 0.3, 0.12, 0.15), 100, 300, jitter=0.015, ripple_db=4), calls)
+    background(c, c.own.between(0.002, 0.012))
 
 
 def chicken(c: Canvas) -> None:
     """Hens that cluck in runs. A run may end in a cackle, where the voice breaks into a higher register."""
-    tract_hz = c.own.between(0.9, 1.15) * np.array([720, 1200, 1750, 2800, 4000]) * c.own.several(0.93, 1.07, 5)
+    tract_hz = c.own.between(0.9, 1.15) * np.array([660, 1050, 1600, 2900, 4300]) * c.own.several(0.93, 1.07, 5)
     pitch_hz, pace_s, cackling = c.own.between(290, 420), c.own.between(0.18, 0.3), c.own.between(0.45, 0.9)
     calls = []
-    for at in c.onsets(1.2, 2.2):
+    for at in c.onsets(1.0, 1.8):
         hen, gain = c.between(0.88, 1.14), c.between(0.5, 1)
         for _ in range(c.whole(3, 6)):
             level = gain * c.between(0.35, 0.9) * np.array([0, 1, 0.9, 0.55, 0.15, 0])
             beak = np.array([[0.8], [1.03], [1], [0.82]]) * c.between(0.92, 1.05)
-            melody = hen * pitch_hz * c.between(0.9, 1.15) * np.array([0.8, 1.1, 1.08, 0.95, 0.75])
+            melody = hen * pitch_hz * c.between(0.9, 1.15) * np.array([0.9, 1.04, 1.04, 1, 0.9])
             rough = c.several(0.15, 0.7, 2)
             calls.append(
-                Call(at, c.between(0.06, 0.11), melody, level, 0.2 * level, tract_hz * beak, (2500, 1200), rough)
+                Call(at, c.between(0.045, 0.09), melody, level, 0.2 * level, tract_hz * beak, (2500, 1200), rough)
             )
             at += pace_s * c.between(0.7, 1.35)
         if c.happens(cackling):
@@ -95,8 +97,8 @@ def chicken(c: Canvas) -> None:
             calls.append(
                 Call(at, c.between(0.3, 0.6), melody, level, 0.2 * level, tract_hz * beak, (3500, 2800), rough)
             )
-    utter(c, Throat((0.8, 1, 0.3, 0.18, 0.12), 110, 350, jitter=0.015, ripple_db=4), calls)
-    open_air(c, c.own.between(0.012, 0.05))
+    utter(c, Throat((1, 1, 0.18, 0.12, 0.14), 90, 280, jitter=0.015, ripple_db=4), calls)
+    background(c, c.own.between(0.012, 0.05))
 
 
 def sheep(c: Canvas) -> None:
@@ -123,8 +125,8 @@ def sheep(c: Canvas) -> None:
                 0.25 * level,
                 tract_hz / size**0.4 * (0.8 + 0.2 * lips[:, None]),
                 700 + 3200 * lips,
-                c.several(0.1, 0.5, 4),
+                c.several(0.05, 0.3, 4),
             )
         )
-    utter(c, Throat((1, 0.7, 0.55, 0.3, 0.1), 150, 250, jitter=0.012, floor=0.03), calls)
-    open_air(c, c.own.between(0.03, 0.1))
+    utter(c, Throat((1, 0.5, 0.4, 0.25, 0.08), 150, 250, jitter=0.012, floor=0.03), calls)
+    background(c, c.own.between(0.05, 0.16))

@@ -8,7 +8,7 @@ import numpy as np
 
 from rsasim.sounds.synth.canvas import Canvas, Chance, Signal, stretch
 from rsasim.sounds.synth.impacts import bubbles, knocks, passable, sine
-from rsasim.sounds.synth.spectra import Texture, band, open_air, ripple, unit
+from rsasim.sounds.synth.spectra import Texture, background, band, ripple, unit
 from rsasim.sounds.synth.voice import Call, Throat, utter
 
 # The first formants of six vowels in a child's voice, and of closures at the lips, the gums and the soft palate.
@@ -21,16 +21,16 @@ _CLOSURES_HZ = np.array([[350, 1100, 3000], [350, 2300, 3600], [350, 2900, 3400]
 def children(c: Canvas) -> None:
     """Children, near and far, who chatter in wordless syllables and call out to each other."""
     voices = [(c.own.between(270, 400), c.own.between(0.92, 1.1), gain) for gain in (1, 0.7, 0.45, 0.3)]
-    shouting = c.own.between(0.25, 0.6)
+    shouting = c.own.between(0.15, 0.45)
     calls = [_phrase(c, at, *voices[c.whole(0, 3)], c.happens(shouting)) for at in c.onsets(0.45, 1.2)]
-    utter(c, Throat((1, 0.7, 0.3, 0.15), 110, 300, jitter=0.012, floor=0.012, ripple_db=2), calls)
-    open_air(c, c.own.between(0.015, 0.04))
+    utter(c, Throat((1, 0.55, 0.2, 0.12), 110, 300, jitter=0.012, floor=0.012, ripple_db=2), calls)
+    background(c, c.own.between(0.015, 0.04))
 
 
 def _phrase(c: Canvas, at_s: float, pitch_hz: float, tract: float, gain: float, shout: bool) -> Call:
     """Syllables of a closure and a vowel each, the last drawn out."""
     count = c.whole(1, 3) if shout else c.whole(3, 6)
-    lengths_s = c.several(0.13, 0.28, count)
+    lengths_s = c.several(0.11, 0.26, count)
     lengths_s[-1] *= 2.4 if shout else 1.6
     ends_s = np.cumsum(lengths_s)
     # For each syllable: the closure, the release, and the vowel's start and end.
@@ -47,7 +47,10 @@ def _phrase(c: Canvas, at_s: float, pitch_hz: float, tract: float, gain: float, 
     level[0, 0] = 0
     voiced = gain * (1 if shout else 0.6) * line(level, 0)
     breath = 0.1 * voiced + gain * line(np.where(hummed, 0, [0, 0.08, 0, 0]), 0)
-    melody = line(stress**0.4 * c.several(0.95, 1.25, (count, 1)) * [0.92, 0.95, 1.03, 1.06], c.between(0.7, 1.1))
+    melody = line(
+        stress**0.4 * c.several(0.95, 1.25, (count, 1)) * [0.92, 0.97, 1.03, 1] * c.several(0.9, 1.1, (count, 4)),
+        c.between(0.7, 1.1),
+    )
     vowels, closures = _VOWELS_HZ[c.rng.integers(6, size=(count, 2))], _CLOSURES_HZ[c.rng.integers(3, size=count)]
     poses = np.stack([closures, closures, vowels[:, 0], 0.6 * vowels[:, 0] + 0.4 * vowels[:, 1]], axis=1)
     formants = [*(line(poses[..., k], poses[-1, -1, k]) for k in range(3)), np.full(len(t), 4700)]
@@ -92,7 +95,7 @@ def birds(c: Canvas) -> None:
                 sounds = envelope[0] * np.sin(phase) + envelope[1] * np.sin(2 * phase)
                 c.add_each(sounds, at + np.cumsum(gaps_s) - gaps_s, gain * c.several(0.5, 1, count))
                 at += float(gaps_s.sum())
-    open_air(c, c.own.between(0.02, 0.08))
+    background(c, c.own.between(0.04, 0.12))
 
 
 def _tone(c: Canvas, note: _Note) -> tuple[Signal, Signal]:
@@ -108,7 +111,7 @@ def _tone(c: Canvas, note: _Note) -> tuple[Signal, Signal]:
 
 def stream(c: Canvas) -> None:
     """Bubbles that the water traps as it falls: the near ones one by one, the far ones as a speckled rush."""
-    lowest_hz, rate_hz, rush = c.own.between(380, 700), c.own.between(110, 200), c.own.between(0.15, 0.3)
+    lowest_hz, rate_hz, rush = c.own.between(380, 700), c.own.between(80, 150), c.own.between(0.2, 0.38)
     # Each small splash traps a cluster of bubbles.
     splashes_s = np.repeat(c.scattered(rate_hz / 4), 4)
     count = len(splashes_s)
@@ -116,7 +119,7 @@ def stream(c: Canvas) -> None:
     gains = c.rng.lognormal(-0.7, 0.65, count).astype(np.float32) * (pitch_hz / 1000) ** -0.15
     bubbles(c, splashes_s + c.rng.exponential(0.025, count), pitch_hz, gains, rise=0.06)
     far = Texture(c, 0.006)
-    shape = band(far.f, 1.1 * lowest_hz, 2.6 * lowest_hz, (2, 1)) * band(far.f, 60, 9000) * ripple(c.own, far.f, 1.5)
+    shape = band(far.f, 1.1 * lowest_hz, 3 * lowest_hz, (1, 1)) * band(far.f, 60, 9000) * ripple(c.own, far.f, 1.5)
     speckle = np.exp(0.55 * c.hiss(far.count, len(far.f)))
     far.add(0.75 * rush * unit(shape) * speckle * np.exp(0.12 * far.wander(14)))
 
@@ -124,20 +127,24 @@ def stream(c: Canvas) -> None:
 def footsteps(c: Canvas) -> None:
     """The heel strikes, the sole slaps and the toe scuffs off, on boards, paving, gravel or dry leaves."""
     # The floor's pitch and decay, and the level and pitch of the loose grains on it.
-    grounds = ((260, 0.022, 0.03, 1800), (900, 0.011, 0.1, 2400), (350, 0.014, 0.5, 1500), (250, 0.014, 0.4, 2200))
+    grounds = ((220, 0.014, 0.08, 1100), (600, 0.007, 0.15, 1400), (300, 0.01, 0.8, 900), (220, 0.01, 0.6, 1400))
     floor_hz, decay_s, loose, grain_hz = (value * c.own.between(0.75, 1.3) for value in grounds[c.own.whole(0, 3)])
-    pace_s, roll_s, heel = c.own.between(0.46, 0.66), c.own.between(0.06, 0.13), c.own.between(0.15, 0.7)
+    pace_s, roll_s, heel = (
+        c.own.between(0.46, 0.66),
+        c.own.between(0.06, 0.13),
+        c.own.between(0.1, 0.4) * max(0.1, 1 - loose),
+    )
     count = max(1, round(c.duration_s / pace_s))
     at_s = (c.own.rng.random() + np.arange(count) + 0.025 * c.hiss(count)) * c.duration_s / count
     weights = np.where(np.arange(count) % 2, 0.8, 1) * c.several(0.65, 1, count)
     colour, spots = c.trait(), c.several(0.8, 1.25, (2 * count, 1))
     blows_s = np.append(at_s, at_s + roll_s * c.several(0.8, 1.25, count))
-    forces = np.append(weights, weights * c.several(0.25, 0.65, count))
+    forces = np.append(weights, weights * c.several(0.15, 0.5, count))
 
     def floor(f: Signal) -> Signal:
         return np.asarray(band(f, 70, floor_hz * spots, (2, 1)) * band(f, 20, 6 * floor_hz) * ripple(colour, f, 4))
 
-    c.add_each(knocks(c, c, 2 * count, floor, decay_s, 0.002), blows_s, forces)
+    c.add_each(knocks(c, c, 2 * count, floor, decay_s, 0.002 + 0.02 * loose), blows_s, (1 - 0.6 * loose) * forces)
     c.add_each(knocks(c, c, 2 * count, lambda f: band(f, 600, 2800 * spots, (1, 2)), 0.003), blows_s, heel * forces)
 
     # Grains slip while the load on them changes: as the foot lands, and as it pushes off.
@@ -146,10 +153,11 @@ def footsteps(c: Canvas) -> None:
     t = np.linspace(0, 1, max(2, round(0.5 * grains.count / c.duration_s)), dtype=np.float32)
     for at, weight in zip(at_s.tolist(), weights.tolist(), strict=True):
         push = np.interp(
-            t, [0, 0.04, 0.15, 0.3, 0.5, 0.75, 1], [0, 0.8, 1, 0.6, 0.16, 0.14, 0] * c.several(0.5, 1.3, 7)
+            t, [0, 0.08, 0.18, 0.32, 0.5, 0.75, 1], [0.03, 0.3, 1, 0.35, 0.06, 0.09, 0.01] * c.several(0.5, 1.3, 7)
         )
-        load[(round(at / c.duration_s * grains.count) + np.arange(len(t))) % grains.count, 0] += weight * push
-    centres_hz = grain_hz * c.several(0.55, 1.8, (grains.count, 1))
-    slips = c.rng.lognormal(-0.7, 0.75, (grains.count, 1)).astype(np.float32)
-    grains.add(unit(band(grains.f, 0.35 * centres_hz, centres_hz, (1, 1))) * (loose * load * slips))
-    open_air(c, c.own.between(0.004, 0.015))
+        load[(round((at - 0.05) / c.duration_s * grains.count) + np.arange(len(t))) % grains.count, 0] += weight * push
+    centres_hz = grain_hz * np.exp(0.3 * grains.wander(12)) * c.several(0.7, 1.4, (grains.count, 1))
+    slips = c.rng.lognormal(-0.4, 0.45, (grains.count, 1)).astype(np.float32)
+    shape = band(grains.f, 0.4 * centres_hz, centres_hz, (2, 1)) * ripple(c.own, grains.f, 3)
+    grains.add(unit(shape) * (loose * load * slips))
+    background(c, c.own.between(0.006, 0.02))

@@ -91,8 +91,8 @@ class Texture:
         c.add(sound[: len(c.audio) + surplus])
 
 
-def open_air(c: Canvas, level: float) -> None:
-    """The murmur of distant wind and leaves under outdoor sounds, at an RMS of ``level``."""
+def background(c: Canvas, level: float) -> None:
+    """The murmur of distant wind or ventilation that fills the pauses of real recordings, at an RMS of ``level``."""
     size = len(c.audio)
     f = frequencies(c, size)
     c.add(shaped_noise(c, level * unit(band(f, 50, c.own.between(150, 500), (2, 1))), size, 1)[0])

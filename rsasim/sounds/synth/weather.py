@@ -6,7 +6,7 @@ import numpy as np
 
 from rsasim.sounds.synth.canvas import Canvas, Signal
 from rsasim.sounds.synth.impacts import bubbles, knocks, ring
-from rsasim.sounds.synth.spectra import Texture, band, below, peak, ripple, unit
+from rsasim.sounds.synth.spectra import Texture, background, band, below, peak, ripple, unit
 
 # The bending modes of a tube that is free at both ends, against its lowest.
 _TUBE_MODES = np.array([1.0, 2.756, 5.404, 8.933])
@@ -78,39 +78,52 @@ def thunder(c: Canvas) -> None:
     power, treble = np.zeros((2, air.count, 1), np.float32)
     for flash in c.onsets(7 - 3.5 * c.intensity, 12 - 6 * c.intensity):
         near_km, length_s = distance_km * c.between(0.7, 1.4), c.between(2.5, 4.5)
-        delays_s = np.append(0, np.sort(length_s * c.rng.random(c.whole(5, 9)) ** 1.5))
-        strengths = c.several(0.3, 1, len(delays_s)) * np.exp(-1.3 * delays_s / length_s) / near_km**0.5
+        # The nearest part of the channel is seldom the loudest: that is the part that lies across the line of sight.
+        delays_s = np.append(0, np.sort(length_s * c.rng.random(c.whole(7, 11)) ** 1.2))
+        swell = np.interp(delays_s / length_s, [0, c.between(0.08, 0.3), 1], [0.25, 1, 0.35])
+        strengths = c.several(0.35, 1, len(delays_s)) * swell / near_km**0.5
         age = ((air.t - flash - delays_s) % max(c.duration_s, 1)).astype(np.float32)
         # The hills and the clouds draw each clap out into a long rumble.
-        decay = np.exp(-age / c.several(0.12, 0.5, len(delays_s))) + 0.16 * np.exp(-age / 1.6)
-        claps = np.square(strengths * -np.expm1(-age / (0.025 * near_km)) * decay)
+        decay = np.exp(-age / c.several(0.15, 0.6, len(delays_s))) + 0.2 * np.exp(-age / 1.8)
+        claps = np.square(strengths * -np.expm1(-age / (0.05 * near_km)) * decay)
         reach_hz = 750 / (near_km + 0.34 * (delays_s + 2 * age)) ** 0.7
         power += claps.sum(axis=1, keepdims=True)
         treble += (claps * reach_hz).sum(axis=1, keepdims=True)
-    corner_hz = (treble + 1e-10) / (power + 1e-12) * np.exp(0.2 * air.wander(18))
-    roll = np.exp(0.3 * air.wander(6) + 0.28 * air.wander(25))
-    shape = band(f, 45, pitch_hz, (2, 1)) * below(f, corner_hz * 1.3) * ripple(c.own, f, 2)
-    air.add(shape * np.sqrt(power) * roll)
+    corner_hz = (treble + 1e-10) / (power + 1e-12) * np.exp(0.1 * air.wander(12))
+    roll = np.exp(0.2 * air.wander(5) + 0.14 * air.wander(22))
+    shape = band(f, 60, pitch_hz, (2, 1)) * below(f, corner_hz * 1.3) * ripple(c.own, f, 2.5)
+    far_rain = c.own.between(0.0006, 0.0025) / distance_km**0.5 * band(f, 200, 1800, (1, 1)) * below(f, 9000)
+    air.add(shape * (np.sqrt(power) * roll).astype(np.float32) + far_rain)
 
 
 def wind_chimes(c: Canvas) -> None:
     """Tuned tubes round a clapper that gusts swing against one tube and then its neighbours."""
     semitones = np.array(_TUNINGS_SEMITONES[c.own.whole(0, len(_TUNINGS_SEMITONES) - 1)])
     tubes = len(semitones)
-    pitches_hz = c.own.between(520, 1700) * 2 ** (semitones / 12) * c.own.several(0.992, 1.008, tubes)
+    pitches_hz = c.own.between(950, 2500) * 2 ** (semitones / 12) * c.own.several(0.98, 1.02, tubes)
     modes_hz = pitches_hz[:, None] * _TUBE_MODES
-    decays_s = c.own.between(0.8, 1.8) * (modes_hz / 1000) ** -0.7 * c.own.several(0.75, 1.3, modes_hz.shape)
+    decays_s = c.own.between(0.7, 1.6) * (modes_hz / 1000) ** -0.5 * c.own.several(0.75, 1.3, modes_hz.shape)
     # A softer clapper stays in contact for longer, which spares the high modes.
-    response = band(modes_hz, 1200, c.own.between(3000, 8000), (1, 1))
+    response = band(modes_hz, 1800, c.own.between(3000, 8000), (1, 1))
     times, struck, forces = [], [], []
     for at in c.onsets(3.0 * 0.15**c.intensity, 7.0 * 0.15**c.intensity):
         tube, swing = c.whole(0, tubes - 1), c.between(0.5, 1) * (0.3 + c.intensity)
-        for _ in range(c.whole(2, 4 + round(4 * c.intensity))):
+        for _ in range(c.whole(3, 5 + round(6 * c.intensity))):
             times.append(at)
             struck.append(tube := (tube + c.whole(1, tubes - 1)) % tubes)
-            forces.append(swing * c.between(0.25, 1))
-            at += c.between(0.06, 0.45)
+            forces.append(swing * c.between(0.12, 1))
+            if c.happens(0.3):
+                # A swinging tube hits its neighbour, and both ring.
+                times += [at + c.between(0.04, 0.2)] * 2
+                struck += [tube, (tube + 1) % tubes]
+                forces += [0.6 * forces[-1]] * 2
+            at += c.between(0.04, 0.5)
     amplitudes = np.zeros((len(times), *modes_hz.shape))
     amplitudes[np.arange(len(times)), struck] = response[struck] * c.several(0.35, 1, (len(times), len(_TUBE_MODES)))
     amplitudes *= np.array(forces)[:, None, None]
-    ring(c, modes_hz.ravel(), decays_s.ravel(), np.array(times), amplitudes.reshape(len(times), -1))
+    # No tube is quite round, so each mode is a close pair that beats, and the side that is struck shares it out.
+    pairs_hz = np.stack([modes_hz, modes_hz + c.own.several(0.4, 4, modes_hz.shape)], axis=-1)
+    side = c.rng.uniform(0, np.pi, (len(times), 1, 1))
+    shared = np.stack([amplitudes * np.cos(side), amplitudes * np.sin(side)], axis=-1)
+    ring(c, pairs_hz.ravel(), np.repeat(decays_s, 2), np.array(times), shared.reshape(len(times), -1))
+    background(c, (0.3 + c.intensity) * c.own.between(0.005, 0.02))
