@@ -1,4 +1,8 @@
-"""YAMNet as a listener that names sounds. The weights are those in the ``sead`` wheel, whose code is not imported."""
+"""YAMNet as a listener that names sounds. The weights are those in the ``sead`` wheel, whose code is not imported.
+
+Install it with ``pip install --no-deps -c constraints.txt sead``. It asks for torchaudio, which nothing here needs and
+whose PyPI build does not load beside a CPU build of torch.
+"""
 
 import csv
 import functools

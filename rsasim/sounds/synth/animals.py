@@ -22,11 +22,10 @@ def cow(c: Canvas) -> None:
     for index, at in enumerate(c.onsets(1.4, 2.2)):
         size, gain = (neighbour, nearness) if index % 2 else (1.0, c.between(0.7, 1))
         shift, low = np.linspace(0, 1, 60) ** c.between(0.7, 1.3), c.between(0.6, 0.85)
-        opening = np.interp(shift, [0, 0.14, 0.22, 0.75, 0.9, 1], [0, 0.2, 0.9, 1, 0.6, 0.1])
-        melody = np.interp(
-            shift, [0, 0.05, 0.16, 0.2, 0.4, 0.8, 0.94, 1], [0.85 * low, low, 1.1 * low, 0.98, 1.03, 1, 0.94, 0.72]
-        )
-        level = gain * np.interp(shift, [0, 0.03, 0.15, 0.22, 0.8, 0.95, 1], [0, 0.35, 0.45, 0.95, 1, 0.6, 0])
+        opening = np.interp(shift, [0, 0.14, 0.28, 0.6, 0.85, 1], [0, 0.2, 0.85, 1, 0.55, 0])
+        pitches = [0.85 * low, low, 1.1 * low, 0.94, 1.07, 1, 0.86, 0.66]
+        melody = np.interp(shift, [0, 0.05, 0.16, 0.24, 0.5, 0.76, 0.92, 1], pitches)
+        level = gain * np.interp(shift, [0, 0.03, 0.15, 0.22, 0.8, 0.95, 1], [0, 0.35, 0.5, 0.95, 1, 0.4, 0])
         level *= np.exp(0.2 * c.wander(60, 12))
         calls.append(
             Call(
@@ -35,7 +34,7 @@ def cow(c: Canvas) -> None:
                 pitch_hz / size * c.between(0.9, 1.12) * melody ** c.between(0.7, 1.3),
                 level,
                 0.2 * level,
-                tract_hz / size**0.5 * (0.84 + 0.22 * opening[:, None]),
+                tract_hz / size**0.5 * (0.78 + 0.26 * opening[:, None]),
                 300 + effort * c.between(0.7, 1.4) * opening**2,
                 c.between(0.05, 0.4) * opening * np.abs(c.wander(60, 7)).clip(0, 1.5),
             )
@@ -47,28 +46,28 @@ def cow(c: Canvas) -> None:
 def dog(c: Canvas) -> None:
     """Bouts of barks. The jaw drops and shuts within each, and the pitch arches with the pressure in the lungs."""
     size = c.own.between(0.7, 1.4)
-    pitch_hz, rough, gap_s = 470 / size * c.own.between(0.9, 1.1), c.own.between(0.25, 0.9), c.own.between(0.32, 0.5)
-    tract_hz = np.array([580, 1050, 1600, 2700, 4200]) / size**0.5 * c.own.several(0.92, 1.08, 5)
-    jaw = np.array([0.5, 0.95, 1, 0.95, 0.8, 0.6, 0.45, 0.35, 0.3])
+    pitch_hz, rough, gap_s = 470 / size * c.own.between(0.9, 1.1), c.own.between(0.25, 0.9), c.own.between(0.28, 0.45)
+    tract_hz = np.array([540, 1000, 1550, 2700, 4200]) / size**0.5 * c.own.several(0.92, 1.08, 5)
+    jaw = np.array([0, 0.5, 0.95, 1, 0.8, 0.45, 0.2, 0.05, 0])
     calls = []
-    for at in c.onsets(1.4, 2.4):
-        for _ in range(c.whole(1, 4)):
-            level = c.between(0.6, 1) * np.array([0, 0.95, 1, 0.75, 0.4, 0.16, 0.07, 0.03, 0])
-            melody = np.array([0.7, 0.98, 1.05, 1.03, 0.96, 0.87, 0.78, 0.72, 0.7]) ** c.between(0.7, 1.2)
+    for at in c.onsets(4 * gap_s, 6 * gap_s):
+        for _ in range(c.whole(2, 3)):
+            level = c.between(0.6, 1) * np.array([0, 0.35, 0.95, 1, 0.7, 0.3, 0.1, 0.03, 0])
+            melody = np.array([0.55, 0.82, 1.02, 1.07, 1.02, 0.88, 0.72, 0.6, 0.55]) ** c.between(0.7, 1.2)
             calls.append(
                 Call(
                     at,
-                    c.between(0.22, 0.32) * size**0.4,
+                    c.between(0.17, 0.25) * size**0.4,
                     pitch_hz * c.between(0.92, 1.08) * melody,
                     level,
                     0.6 * rough * level**0.7,
                     tract_hz * c.between(0.96, 1.04) * (0.72 + 0.33 * jaw[:, None]),
-                    600 + 2200 * jaw,
+                    500 + 1600 * jaw,
                     rough * c.several(0.5, 1, 4),
                 )
             )
             at += gap_s * c.between(0.85, 1.3)
-    utter(c, Throat((1, 0.75, 0.3, 0.12, 0.15), 100, 300, jitter=0.015, ripple_db=4), calls)
+    utter(c, Throat((1, 0.75, 0.3, 0.12, 0.15), 100, 260, jitter=0.02, ripple_db=4), calls)
     background(c, c.own.between(0.002, 0.012))
 
 

@@ -29,10 +29,10 @@ def clock(c: Canvas) -> None:
             return np.asarray((metal + hollow * peak(f, case_hz * pallet, 150)) * ripple(body, f, 6, per_octave=9))
 
         clicks = knocks(c, body, 5, shape, decay_s)
-        # The plates and the gong rod ring on after each beat.
+        # The movement's plates ring on after each beat.
         modes_hz = centre_hz * c.own.several(0.15, 2, 12)
-        struck = c.own.several(0.03, 0.2, 12) * pallet * c.several(0.8, 1.2, (pairs, 12))
-        ring(c, modes_hz, c.own.several(0.02, 0.09, 12), times_s + lag * pair_s, struck)
+        struck = c.own.several(0.03, 0.15, 12) * pallet * c.several(0.8, 1.2, (pairs, 12))
+        ring(c, modes_hz, c.own.several(0.012, 0.045, 12), times_s + lag * pair_s, struck)
         delays_s = (-c.own.between(0.008, 0.03), 0.0, c.own.between(0.008, 0.035))
         for click, delay_s, force in zip(clicks, delays_s, (0.25, 1.0, c.own.between(0.2, 0.6)), strict=False):
             # No two teeth of the wheel are quite alike.

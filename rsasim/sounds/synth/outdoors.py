@@ -129,11 +129,8 @@ def footsteps(c: Canvas) -> None:
     # The floor's pitch and decay, and the level and pitch of the loose grains on it.
     grounds = ((220, 0.014, 0.08, 1100), (600, 0.007, 0.15, 1400), (300, 0.01, 0.8, 900), (220, 0.01, 0.6, 1400))
     floor_hz, decay_s, loose, grain_hz = (value * c.own.between(0.75, 1.3) for value in grounds[c.own.whole(0, 3)])
-    pace_s, roll_s, heel = (
-        c.own.between(0.46, 0.66),
-        c.own.between(0.06, 0.13),
-        c.own.between(0.1, 0.4) * max(0.1, 1 - loose),
-    )
+    pace_s, roll_s = c.own.between(0.46, 0.66), c.own.between(0.06, 0.13)
+    heel = c.own.between(0.1, 0.4) * max(0.1, 1 - loose)
     count = max(1, round(c.duration_s / pace_s))
     at_s = (c.own.rng.random() + np.arange(count) + 0.025 * c.hiss(count)) * c.duration_s / count
     weights = np.where(np.arange(count) % 2, 0.8, 1) * c.several(0.65, 1, count)

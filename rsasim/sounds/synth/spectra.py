@@ -12,7 +12,7 @@ _RIPPLE_POINTS = 240
 
 def frequencies(c: Canvas, size: int) -> Signal:
     """The bins of a real FFT in hertz, with 1 for 0 so that a shape may divide by them."""
-    return np.maximum(np.arange(size // 2 + 1, dtype=np.float32) * (c.sample_rate / size), 1)
+    return np.asarray(np.maximum(np.arange(size // 2 + 1, dtype=np.float32) * (c.sample_rate / size), 1))
 
 
 def below(f: Signal, corner_hz: Signal | float, order: int = 2) -> Signal:
