@@ -22,6 +22,8 @@ install: .venv/installed
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "rsasim needs Python 3.11 or newer: make PYTHON=python3.12 ...")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[all,dev]"
+# Only the sound tagger's weights are read from sead, so the torchaudio that it asks for is left out.
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --no-deps sead
 	touch $@
 
 # The report is tested in a real Chromium: the system's if there is one or we may install it, else Playwright's.

@@ -1,6 +1,6 @@
 """The threshold search against a dense grid, with whisper-tiny in a storm.
 
-python -m benchmarks.threshold SPEECH OUT [--noise FOLDER] [--limit N]
+python -m benchmarks.threshold SPEECH OUT [--noise FOLDER] [--limit N] [--device cuda]
 """
 
 import argparse
@@ -21,12 +21,14 @@ def main():
     parser.add_argument("out", type=Path)
     parser.add_argument("--noise", type=Path)
     parser.add_argument("--limit", type=int, default=20)
+    parser.add_argument("--device", default="cpu")
     arguments = parser.parse_args()
     clips = rs.load(arguments.speech, limit=arguments.limit)
     pipeline = rs.Pipeline(scene=rs.Scene.preset("weather", noise=arguments.noise), mix=rs.Mix())
-    search = rs.threshold(clips, pipeline, models="whisper-tiny", out=arguments.out / "search")
+    common = {"models": "whisper-tiny", "device": arguments.device}
+    search = rs.threshold(clips, pipeline, **common, out=arguments.out / "search")
     conditions = rs.grid(pipeline, {"mix.snr_db": range(-15, 26)})
-    dense = rs.sweep(clips, conditions, models="whisper-tiny", out=arguments.out / "dense", signal_metrics=[])
+    dense = rs.sweep(clips, conditions, **common, out=arguments.out / "dense", signal_metrics=[])
     (found,) = search.thresholds
     print(f"Search: {found['value']:.2f} dB ({found['low']} to {found['high']}), {calls(search)} calls")
     for metric in ("capped_wer", "wer"):

@@ -155,7 +155,7 @@ class FieldRays:
         path_m = _shaded_length_m(out, shade) + back.length_m
         loss = self._loss(path_m) + shade * self._diffraction(out) + self._diffraction(back)
         spreading = math.log(_REFLECTOR_GAIN / (out.straight_m + back.straight_m))
-        return np.maximum(loss, math.log(_DEEPEST_LOSS)) + spreading, path_m
+        return np.asarray(np.maximum(loss, math.log(_DEEPEST_LOSS)) + spreading), path_m
 
     def _loss(self, path_m: float) -> _Spectrum:
         """What air and foliage add to the logarithm of a magnitude."""
