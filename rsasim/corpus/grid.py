@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import itertools
 import numbers
+import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -19,8 +20,9 @@ from rsasim.stages.presets import construct, preset_names, preset_settings, sett
 from rsasim.stages.scene import Scene
 from rsasim.stages.scene_keys import base_key, scene_keys, with_class_values
 from rsasim.stages.spaces import as_space
+from rsasim.stages.talkers import Talkers
 
-_KEPT_IF_SET = ("noise", "talkers", "babble_voices", "intensity", "placement", "talker_db_spl", "source_db_spl")
+_KEPT_IF_SET = [name for name in setting_names(Scene) if name not in ("name", "classes", "background", "space")]
 
 
 def grid(pipeline: Pipeline, axes: Mapping[str, Iterable[Any]]) -> list[Condition]:
@@ -84,7 +86,7 @@ def _vary(pipeline: Pipeline, kept: Json, chosen: Json) -> tuple[Pipeline, set[s
         if isinstance(name := stages.get(group), str):
             stages[group] = None if name == "none" else _named(group, name, pipeline.get(group), chosen)
     scene, mix = stages.pop("scene", None), stages.pop("mix", None)
-    if isinstance(scene, str):
+    if isinstance(scene, (str, os.PathLike)):
         scene = None if scene == "none" else Scene.preset(scene, **kept)
     stages = {name: changed(name, stage) if isinstance(stage, Stage) else stage for name, stage in stages.items()}
     space = as_space(chosen.get("space", getattr(scene, "space", kept.get("space"))))
@@ -140,13 +142,15 @@ def _kept(base: Stage | None) -> Json:
         return {}
     own = Scene.preset(base.name).space if base.name in preset_names("scene") else None
     chosen = {name: getattr(base, name) for name in _KEPT_IF_SET if getattr(base, name) != getattr(Scene, name)}
-    return {"k": base.k, "tail_s": base.tail_s, **chosen} | ({} if base.space == own else {"space": base.space})
+    return chosen | ({} if base.space == own else {"space": base.space})
 
 
 def _label(key: str, value: Any, axis: list[Any]) -> Any:
     """An axis value as JSON. An object goes by its short name, unless another on the axis has that name too."""
     if value is None and (key in STAGE_ORDER or key == "space"):
         return "none"
+    if key == "scene.talkers" and value is not None and not isinstance(value, (str, os.PathLike)):
+        return f"talkers-{Talkers.open(value).describe()['digest'][:8]}"
     if not isinstance(value, (Space, Stage)):
         return value
     name = _short_name(value)

@@ -56,7 +56,7 @@ def replay(
     alignments: PathLike | None = None,
     allow_pipes: bool = False,
     noise: PathLike | None = None,
-    scene_talkers: PathLike | None = None,
+    scene_talkers: Any = None,
     space_path: PathLike | None = None,
     cue_path: PathLike | None = None,
     cue_control_path: PathLike | None = None,
@@ -94,11 +94,15 @@ def replay(
 
     described = copy.deepcopy(stored["conditions"])
     moved = {"noise": noise, "space.path": space_path, "cue.path": cue_path, "cue.control_path": cue_control_path}
-    for key, path in (moved | {"scene.talkers": scene_talkers}).items():
+    is_path = isinstance(scene_talkers, (str, os.PathLike))
+    for key, path in (moved | {"scene.talkers": scene_talkers if is_path else None}).items():
         _relocate(described, key, path)
     conditions = {}
     for entry in described:
-        stages = {name: rebuild_stage(name, s["renderer"], s["settings"]) for name, s in entry["stages"].items()}
+        stages = {
+            name: rebuild_stage(name, s["renderer"], s["settings"], scene_talkers)
+            for name, s in entry["stages"].items()
+        }
         conditions[entry["name"]] = Condition(entry["name"], Pipeline(**stages), entry["params"])
 
     dataset = _source(data, config, audio_root=audio_root, alignments=alignments, allow_pipes=allow_pipes)

@@ -8,6 +8,9 @@ BABBLE, COMPETING_TALKER = "babble", "competing_talker"
 SPEECH_CLASSES = (BABBLE, COMPETING_TALKER)
 """The classes that are made of other people's speech."""
 
+PHYSICAL = "physical"
+"""The mode of a mix in which these levels count."""
+
 TALKER_DB_SPL = 62.0
 """A normal voice, 1 m in front."""
 

@@ -76,8 +76,8 @@ def with_talkers(pipeline: Pipeline, pool: Callable[[], Talkers]) -> Pipeline:
     return Pipeline(**{**pipeline, "scene": dataclasses.replace(scene, talkers=pool())})
 
 
-def rebuild_stage(name: str, renderer: str, settings: Mapping[str, Any]) -> Stage:
-    """The stage that `Stage.describe` described."""
+def rebuild_stage(name: str, renderer: str, settings: Mapping[str, Any], talkers: Any = None) -> Stage:
+    """The stage that `Stage.describe` described, with the ``talkers`` that a scene had in memory."""
     kind = _STAGES.get(renderer.partition("/")[0])
     if kind is None or settings.get("method") == "python":
         raise ConfigError(
@@ -90,9 +90,12 @@ def rebuild_stage(name: str, renderer: str, settings: Mapping[str, Any]) -> Stag
             "different. Replay it with the version of rsasim that run.json names."
         )
     if kind is Scene:
+        described = settings["talkers"] or {"is_own": True}
+        pool = None if described.get("is_own") else described.get("path", talkers)
+        if pool is None and not described.get("is_own"):
+            raise ConfigError("The corpus was made with talkers in memory. Pass the same ones as scene_talkers=.")
         noise = settings["noise"] and settings["noise"]["path"]
-        talkers = (settings["talkers"] or {}).get("path")
-        settings = {**settings, "space": build_space(settings["space"]), "noise": noise, "talkers": talkers}
+        settings = {**settings, "space": build_space(settings["space"]), "noise": noise, "talkers": pool}
     if kind is Cue:
         settings = {key: value.get("path") if isinstance(value, dict) else value for key, value in settings.items()}
     return construct(kind, name, {key: value for key, value in settings.items() if key != "digests"})

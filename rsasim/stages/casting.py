@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from rsasim.acoustics.space import PLACEMENTS
+from rsasim.acoustics.space import HEIGHTS_M, PLACEMENTS, TALKER_HEIGHT_M
 from rsasim.errors import ConfigError, suggest
 from rsasim.notices import notice
 from rsasim.settings import Drawn, choice, drawn
@@ -56,6 +56,11 @@ def setting_for(name: str, setting: Any) -> Any:
 def habit_of(name: str) -> Habit:
     """A class's usual placement and level. One that is not built in may be anywhere, and has no level."""
     return HABITS.get(name, Habit())
+
+
+def carried_height_m(name: str) -> float:
+    """How high a class sounds from while it walks, if it is not the footsteps themselves."""
+    return sum(HEIGHTS_M["ground"]) / 2 if habit_of(name).placement == "ground" else TALKER_HEIGHT_M
 
 
 def explain_origins(bank: NoiseBank, pool: Sequence[str], asked: Sequence[str] | str) -> None:

@@ -18,10 +18,9 @@ from rsasim.files import Json
 from rsasim.keys import Key
 from rsasim.pipeline import Stage
 from rsasim.settings import Drawn, choice, draw, drawn
+from rsasim.sounds.habits import PHYSICAL
 from rsasim.stages.scene import Scene
 from rsasim.workspace import Workspace, current_workspace
-
-PHYSICAL = "physical"
 
 
 class _Noise(NamedTuple):
@@ -66,10 +65,8 @@ class Mix(Stage):
             raise ConfigError("In a physical mix, levels and distances decide the SNR. Leave out mix.snr_db.")
 
     def _check_among(self, stages: Mapping[str, Stage]) -> None:
-        if self.mode == PHYSICAL:
-            if not isinstance(scene := stages["scene"], Scene):
-                raise ConfigError("A physical mix takes its levels from a Scene, and this pipeline has another stage.")
-            scene._check_physical()
+        if self.mode == PHYSICAL and not isinstance(stages["scene"], Scene):
+            raise ConfigError("A physical mix takes its levels from a Scene, and this pipeline has another stage.")
 
     def plan(self, clip: Clip, key: Key) -> Json:
         snr_db = None if self.mode == PHYSICAL else draw(self.snr_db, key / "snr")

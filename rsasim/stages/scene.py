@@ -21,7 +21,7 @@ from rsasim.notices import notice
 from rsasim.pipeline import Stage
 from rsasim.settings import Drawn, PathLike, bounds, draw, drawn, drawn_integer, integer, number, title
 from rsasim.sounds.bank import NoiseBank
-from rsasim.sounds.habits import BABBLE, SPEECH_CLASSES, TALKER_DB_SPL, USUAL_INTENSITY
+from rsasim.sounds.habits import BABBLE, PHYSICAL, SPEECH_CLASSES, TALKER_DB_SPL, USUAL_INTENSITY
 from rsasim.sounds.sources import plan_sound, play_sound
 from rsasim.sounds.synth import MICROPHONE_WIND, SCENE_SOUNDS, WEATHER
 from rsasim.stages import casting
@@ -133,10 +133,12 @@ class Scene(Stage):
         place = self._space.plan(key / "space", clip.sample_rate) if self._space else None
         intensity = draw(USUAL_INTENSITY if self.intensity is None else cast(Drawn, self.intensity), key / "intensity")
         names = [classes[index % len(classes)] for index in range(count)]
-        sources = self._sources(clip, names, place, intensity, key)
-        behind = self._sources(clip, sorted(self.background), place, intensity, key / "background")
+        voices = key / "voices"
+        sources = self._sources(clip, names, place, intensity, key, voices)
+        behind = self._sources(clip, sorted(self.background), place, intensity, key / "background", voices)
         if place and (wind_m_s := place.get("wind_m_s")):
-            wind = self._sources(clip, [MICROPHONE_WIND], place, wind_m_s / _STRONGEST_WIND_M_S, key / "microphone")
+            force = wind_m_s / _STRONGEST_WIND_M_S
+            wind = self._sources(clip, [MICROPHONE_WIND], place, force, key / "microphone", voices)
             behind.append({**wind[0], "db_spl": round(wind_noise_db_spl(wind_m_s), 1)})
         return {
             "space": place,
@@ -198,7 +200,19 @@ class Scene(Stage):
     def _needs_talkers(self) -> bool:
         return any(map(self._is_spoken, self._cast()))
 
-    def _check_physical(self) -> None:
+    def _check_among(self, stages: Mapping[str, Stage]) -> None:
+        if self.intensity is not None and not self._cast() & set(WEATHER) and bounds(self.k)[1]:
+            notice(f"The scene {self.name} has no weather, so scene.intensity does nothing in it.")
+        if getattr(stages["mix"], "mode", None) != PHYSICAL:
+            if self.source_db_spl is not None or self.talker_db_spl != TALKER_DB_SPL:
+                notice(f"The levels in dB SPL of the scene {self.name} count only with mix.mode={PHYSICAL}.")
+            if getattr(self.space, "wind_m_s", 0):
+                notice(
+                    f"space.wind_m_s sets the level of the wind only with mix.mode={PHYSICAL}; else mix.snr_db does."
+                )
+            return
+        if getattr(stages.get("prosody"), "volume_db", 0):
+            raise ConfigError("A physical mix undoes prosody.volume_db. Set scene.talker_db_spl in its place.")
         if isinstance(self.space, Measured):
             raise ConfigError("A physical mix needs distances, which space=measured lacks. Choose room, field or none.")
         for name in sorted(self._cast()):
@@ -206,9 +220,13 @@ class Scene(Stage):
                 raise ConfigError(f"A physical mix needs the level of {name}. Add scene.source_db_spl.{name}=DB.")
 
     def _is_spoken(self, name: str) -> bool:
-        return name in SPEECH_CLASSES and not (self._bank and name in self._bank.classes)
+        """Whether a class is made of other talkers. Recordings of it come after a pool that was chosen."""
+        is_chosen = self.talkers is not None and not self.talkers.is_own
+        return name in SPEECH_CLASSES and (is_chosen or not (self._bank and name in self._bank.classes))
 
-    def _sources(self, clip: Clip, names: Sequence[str], place: Json | None, intensity: float, key: Key) -> list[Json]:
+    def _sources(
+        self, clip: Clip, names: Sequence[str], place: Json | None, intensity: float, key: Key, voices: Key
+    ) -> list[Json]:
         """A sound, a spot and a level for each of some classes."""
         placements = [
             DIFFUSE
@@ -221,12 +239,18 @@ class Scene(Stage):
             spots = self._space.place_sources(place, placements, key / "spot", clip.sample_rate)
         sources = []
         for index, (name, placement, spot) in enumerate(zip(names, placements, spots, strict=True)):
-            source = self._sound(clip, name, names[:index].count(name), intensity, key / "sound" / name)
+            # A class that is in the background and among the K must not have the same voices in both.
+            is_shared = name in SPEECH_CLASSES and not (name in self.background and name in self.classes)
+            own = voices if is_shared else key / "sound" / name
+            source = self._sound(clip, name, names[:index].count(name), intensity, own)
             habit, level = casting.habit_of(name), casting.setting_for(name, self.source_db_spl)
             typical = habit.db_spl and round(habit.db_spl + habit.storm_db * intensity, 1)
             source["db_spl"] = typical if level is None else draw(level, key / "level" / index)
             if placement == WALKING and spot and "end_m" in spot:
                 source["speed_m_s"] = draw(_WALKING_M_S, key / "speed" / index)
+                if habit.placement != WALKING:
+                    height = casting.carried_height_m(name)
+                    spot = spot | {end: [*spot[end][:2], height] for end in ("position_m", "end_m")}
             sources.append({**source, "placement": placement, "spot": spot})
         return sources
 
@@ -238,6 +262,8 @@ class Scene(Stage):
         sound = plan_sound(self._bank, name, repeat, key, activity_of(clip), length, clip.sample_rate, intensity)
         if self.intensity is not None and name in WEATHER and "intensity" not in sound:
             notice(f"scene.intensity cannot change the sound of recorded {name}, only its level in a physical mix.")
+        if name == BABBLE and self.babble_voices != Scene.babble_voices:
+            notice("scene.babble_voices cannot change recorded babble. To make it of voices, set scene.talkers=.")
         return sound
 
     @property
@@ -281,4 +307,6 @@ def _label(source: Json, active_s: list[list[float]] | None) -> Json:
     """What the manifest says of a source."""
     spot = source["spot"] or {}
     places = {"position_m": spot.get("position_m"), "end_m": spot.get("end_m")}
-    return {"class": source["class"], "placement": source["placement"], **places, "active_s": active_s}
+    # With no geometry, only being diffuse has any effect.
+    placement = source["placement"] if spot.keys() & {"position_m", "is_diffuse"} else None
+    return {"class": source["class"], "placement": placement, **places, "active_s": active_s}

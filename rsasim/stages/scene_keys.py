@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from rsasim.sounds.bank import class_name
-from rsasim.sounds.habits import BABBLE, SPEECH_CLASSES
+from rsasim.sounds.habits import BABBLE, PHYSICAL, SPEECH_CLASSES
 from rsasim.sounds.synth import WEATHER
-from rsasim.stages.mix import PHYSICAL, Mix
+from rsasim.stages.mix import Mix
 from rsasim.stages.presets import setting_names
 from rsasim.stages.scene import Scene
 
@@ -60,9 +60,9 @@ def scene_keys(
         "scene.placement": has_space,
     }
     keys -= {key for key, found in has.items() if not found}
-    return keys | {
-        key for key in asked if base_key(key) in keys and cast & {"any", class_name(key[len(base_key(key)) + 1 :])}
-    }
+    named = {key: class_name(key[len(base_key(key)) + 1 :]) for key in asked if base_key(key) in keys}
+    known = {name for name in named.values() if "any" in cast and name not in SPEECH_CLASSES}
+    return keys | {key for key, name in named.items() if name in {*cast, *known, "any"}}
 
 
 def need_of(key: str) -> str:

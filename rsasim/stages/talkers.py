@@ -14,21 +14,24 @@ from cachetools import LRUCache, cached
 from rsasim.audio import Audio
 from rsasim.clip import Clip, activity_of
 from rsasim.datasets.columns import speaker_of
-from rsasim.datasets.dataset import Dataset
+from rsasim.datasets.dataset import Dataset, item_at
 from rsasim.datasets.memory import as_dataset
 from rsasim.edit import faded
 from rsasim.errors import ConfigError, ItemError
-from rsasim.files import Json, json_digest
+from rsasim.files import Json
 from rsasim.keys import Key
 from rsasim.notices import notice
+from rsasim.sounds.habits import BABBLE
 from rsasim.stages.donors import Donors, rotated
+from rsasim.workspace import current_workspace
 
 _CACHE_BYTES = 64 << 20
 _FADE_S = 0.01
 _MOST_FAILURES = 60
+_SAME_LENGTH_S = 0.05
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, eq=False)
 class Talkers:
     """A pool of speakers.
 
@@ -38,11 +41,13 @@ class Talkers:
 
     donors: Donors
     is_own: bool = False
-    # Pools in memory have no path to tell them apart by.
-    _ids: str = dataclasses.field(init=False, repr=False)
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "_ids", json_digest(self.donors.dataset.ids))
+    def __eq__(self, other: object) -> bool:
+        # Pools in memory have no path to tell them apart by.
+        return isinstance(other, Talkers) and (self is other or self.describe() == other.describe())
+
+    def __hash__(self) -> int:
+        return hash(self.donors.path)
 
     @classmethod
     def open(cls, value: object) -> Talkers:
@@ -65,24 +70,30 @@ class Talkers:
 
     def describe(self) -> Json:
         """Where a chosen pool is, and a digest of all that it holds."""
-        return self.donors.describe()
+        return self.donors.describe() | ({"is_own": True} if self.is_own else {})
 
     def plan(self, clip: Clip, name: str, count: int, repeat: int, key: Key, length: int) -> Json:
         """``count`` voices, each a row of utterances that outlasts ``length`` samples.
 
         Args:
             repeat: How many earlier sources of the scene have this class. Speakers are distinct while they last.
+            key: The same for all of a scene's classes, so that they take their speakers from one order.
         """
-        speakers = rotated(self._others(clip), key / "speaker")
+        speakers = rotated(self._others(clip), key / "speaker")[:: -1 if name == BABBLE else 1]
+        key = key / name
+        if len(speakers) < count and None not in speakers:
+            notice(f"The babble has {count} voices and fewer other speakers to give them, so some speak twice at once.")
         voices, heard = [], set()
         for index in range(repeat * count, (repeat + 1) * count):
             parts: list[Json] = []
-            for speaker, part in self._utterances(speakers, index, key / index, clip):
+            for speaker, part in self._utterances(speakers, itertools.count(index, count), key / index, clip):
                 parts.append(part)
                 heard.add(speaker)
                 if sum(part["length"] for part in parts) >= length + parts[0]["length"] // 2:
                     break
             voices.append({"parts": parts, "offset": int((key / index / "offset").fraction() * parts[0]["length"] / 2)})
+        if count == 1 < len(heard):
+            notice("Where one speaker has too little speech for a clip, the competing talker goes on as another.")
         return {"class": name, "origin": "speech", "speakers": sorted(filter(None, heard)), "voices": voices}
 
     def play(self, sound: Json, out: Audio, start: int, sample_rate: int) -> None:
@@ -104,23 +115,34 @@ class Talkers:
 
     def _others(self, clip: Clip) -> list[str | None]:
         """The speakers who are surely not the clip's."""
-        is_labelled = speaker_of(clip.meta) is not None
-        if is_same_corpus := self.is_own or clip.id in self.donors.places:
-            if not is_labelled:
+        own = self.donors.names_for(clip) - {None}
+        if is_same_corpus := self.is_own or self._holds(clip):
+            # The pool may spell the speaker in another way.
+            place = self.donors.places.get(clip.id)
+            own |= set() if place is None else {speaker_of(item_at(self.donors.dataset, place).meta)} - {None}
+            if not own:
                 raise ItemError("it has no speaker, so its own voice cannot be kept out of the other talkers")
-        elif not is_labelled or None in self.donors.speakers:
+        elif not own or None in self.donors.speakers:
             notice("Speakers are not all named, so scene.talkers is trusted to hold none of the dataset's voices.")
-        own = self.donors.names_for(clip) - {None} | ({None} if is_same_corpus else set())
+        own |= {None} if is_same_corpus else set()
         if others := [name for name in self.donors.speakers if name not in own]:
             return others
         raise ItemError("the pool of talkers has no other speaker; name a larger one with scene.talkers=DATASET")
 
+    def _holds(self, clip: Clip) -> bool:
+        """Whether the clip is in the pool: an id alone may be a row's number, so it must be as long too."""
+        try:
+            twin = self.donors.clip(clip.id, clip.sample_rate)[0]
+        except ItemError:
+            return False
+        return bool(abs(twin.duration_s - (current_workspace().source or clip).duration_s) < _SAME_LENGTH_S)
+
     def _utterances(
-        self, speakers: list[str | None], first: int, key: Key, clip: Clip
+        self, speakers: list[str | None], turns: Iterator[int], key: Key, clip: Clip
     ) -> Iterator[tuple[str | None, Json]]:
         """One speaker's utterances and then the next one's, without end."""
         failures = 0
-        for index in itertools.count(first):
+        for index in turns:
             speaker = speakers[index % len(speakers)]
             for id in rotated(self.donors.speakers[speaker], key / index):
                 try:

@@ -166,6 +166,8 @@ def test_a_mistake_in_a_scene_file_is_named(cli, text, message):
         ("scene=custom scene.classes=[white] mix.mode=physical", "Add scene.source_db_spl.white=DB"),
         ("scene=custom scene.placement=diffuse", "in a space"),
         ("scene=weather scene.intensity=gale", "storm"),
+        ("scene=classroom mix.mode=physical prosody=quiet", "Set scene.talker_db_spl"),
+        ("scene=custom mix.mode=physical scene.source_db_spl.babble=50", "has that class"),
         ("scene=gone.yaml", "does not exist"),
     ],
 )
@@ -183,3 +185,22 @@ def test_keys_reach_only_the_conditions_that_use_them(cli):
         "generate", *(f"{key}={','.join(map(str, values))}" for key, values in axes.items()), "--cfg", "job"
     ).out
     assert all(f"- {name}\n" in shown for name in names)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"talker_db_spl": 70}, "count only with mix.mode=physical"),
+        ({"intensity": "storm"}, "has no weather"),
+        ({"space": rs.Field(wind_m_s=3)}, "sets the level of the wind only"),
+    ],
+)
+def test_python_is_told_of_a_setting_that_does_nothing(caplog, settings, message):
+    pipeline(**settings)
+    assert message in caplog.text
+
+
+def test_a_label_names_only_a_place_that_was_rendered(clip):
+    assert {source["placement"] for source in pipeline(space=None)(clip).measured["sources"]} == {None}
+    (cough,) = pipeline(classes=["cough"], k=1, placement="walking")(clip).measured["sources"]
+    assert (cough["placement"], cough["position_m"][2], cough["end_m"][2]) == ("walking", 1.5, 1.5)

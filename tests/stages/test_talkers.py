@@ -89,3 +89,37 @@ def test_without_speakers_the_own_voice_cannot_be_ruled_out(choir):
 def test_recorded_babble_needs_no_speakers(tmp_path, choir):
     write(tmp_path / "babble" / "a.wav", choir[-1].audio)
     assert pipeline("busy_classroom", noise=tmp_path)(choir[0]).history[0].plan["sources"][2]["id"] == "babble/a.wav"
+    chosen = pipeline("busy_classroom", noise=tmp_path, talkers=choir)(choir[0])
+    assert chosen.history[0].plan["sources"][2]["origin"] == "speech"
+
+
+def test_a_pool_that_spells_the_speaker_in_another_way_still_leaves_them_out(choir):
+    renamed = dataclasses.replace(choir[0], meta={"speaker": "spk-1"})
+    noisy = pipeline("custom", classes=["babble"], k=1, talkers=choir)(renamed)
+    assert levels_db(noisy.stems["noise"])["ann"] < -40
+
+
+def test_ids_that_are_only_row_numbers_do_not_make_another_corpus_the_same(choir):
+    data, pool = ([(clip.audio, 16000, "hum") for clip in part] for part in (choir[:1], choir[4:6]))
+    noisy = rs.wrap(data, pipeline("custom", classes=["competing_talker"], k=1, talkers=pool))[0]
+    assert levels_db(noisy.stems["noise"])["bo"] == 0
+
+
+def test_the_competing_talker_is_not_in_the_babble_and_too_few_speakers_are_noticed(choir, caplog):
+    scene = {"classes": ["competing_talker"], "k": 1, "background": ["babble"]}
+    for noisy in rs.wrap(choir, pipeline("custom", **scene, babble_voices=2)):
+        talker, babble = (set(source["speakers"]) for source in noisy.history[0].plan["sources"])
+        assert not talker & babble
+    assert "speak twice" not in caplog.text
+    rs.wrap(choir, pipeline("custom", **scene))[0]
+    assert "speak twice" in caplog.text
+
+
+def test_pools_in_memory_are_told_apart_and_replay_when_given_again(choir, tmp_path):
+    pools = [choir[3:6], choir[6:]]
+    conditions = rs.grid(pipeline("custom", classes=["babble"], k=1), {"scene.talkers": pools})
+    assert len({row["sha256"] for row in generate(choir[:1], conditions, tmp_path / "both")}) == 2
+    corpus = generate(choir[:1], conditions[:1], tmp_path / "one")
+    with pytest.raises(rs.ConfigError, match="talkers in memory"):
+        rs.replay(corpus, data=choir[:1], out=tmp_path / "copy")
+    assert rs.replay(corpus, data=choir[:1], scene_talkers=pools[0], out=tmp_path / "copy").identical == 1
