@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import hashlib
-import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from json.encoder import encode_basestring_ascii
 
 import numpy as np
 
@@ -19,12 +19,19 @@ class Key:
     """
 
     path: tuple[str | int, ...]
+    _text: str = field(repr=False, compare=False)
 
     def __init__(self, *path: str | int) -> None:
         object.__setattr__(self, "path", tuple(part if isinstance(part, str) else int(part) for part in path))
+        # JSON keeps ("a", "b"), ("ab",), (1,) and ("1",) apart.
+        object.__setattr__(self, "_text", ", ".join(map(_as_json, self.path)))
 
     def __truediv__(self, part: str | int) -> Key:
-        return Key(*self.path, part)
+        # Dozens are made for each clip, so the parts that are already known are not looked at again.
+        child, part = object.__new__(Key), part if isinstance(part, str) else int(part)
+        object.__setattr__(child, "path", (*self.path, part))
+        object.__setattr__(child, "_text", f"{self._text}, {_as_json(part)}" if self.path else _as_json(part))
+        return child
 
     def seed(self) -> int:
         """An integer for a plan to carry. It has 48 bits, so every JSON reader keeps it exact."""
@@ -39,5 +46,8 @@ class Key:
         return np.random.Generator(np.random.PCG64(int.from_bytes(self._digest(), "big")))
 
     def _digest(self) -> bytes:
-        # JSON keeps ("a", "b"), ("ab",), (1,) and ("1",) apart.
-        return hashlib.blake2b(json.dumps(self.path).encode(), digest_size=16).digest()
+        return hashlib.blake2b(f"[{self._text}]".encode(), digest_size=16).digest()
+
+
+def _as_json(part: str | int) -> str:
+    return encode_basestring_ascii(part) if isinstance(part, str) else str(part)

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from rsasim.clip import Clip, Step
 from rsasim.dsp.backend import Backend
 from rsasim.errors import ConfigError, ItemError, suggest
-from rsasim.files import Json, plain
+from rsasim.files import Json, json_line, plain
 from rsasim.keys import Key
 from rsasim.settings import integer
 from rsasim.workspace import Workspace
@@ -50,6 +51,9 @@ class Stage(ABC):
 
     def _check_among(self, stages: Mapping[str, Stage]) -> None:  # noqa: B027 - most stages go with any others
         """Refuse a pipeline whose other stages this one cannot work with."""
+
+    def _prepare(self, batch: Sequence[tuple[Clip, Json, Workspace]]) -> None:  # noqa: B027 - most gain nothing
+        """Do together, and keep in each workspace, work that `render` would do for each of these plans."""
 
 
 class Pipeline(Mapping[str, Stage]):
@@ -118,29 +122,65 @@ def render_all(
     The walk is depth first: pipelines that begin alike render that beginning once, and only one clip for each stage
     is alive at a time.
     """
-    unspoken = [name for name, pipeline in pipelines.items() if clip.is_text_only and not pipeline.speaks]
-    yield from ((name, ItemError("it has text and no audio; add voice=piper or voice=kokoro")) for name in unspoken)
-    routes = [(name, tuple(pipeline.items())) for name, pipeline in pipelines.items() if name not in unspoken]
-    yield from _walk(clip, routes, key, Workspace(backend, clip))
+    return ((name, result) for _, name, result in render_many([(clip, key)], pipelines, backend))
+
+
+class _Item(NamedTuple):
+    """A clip on its way through the stages, with its place in the batch."""
+
+    place: int
+    clip: Clip
+    key: Key
+    workspace: Workspace
+
+
+def render_many(
+    clips: Sequence[tuple[Clip, Key]], pipelines: Mapping[str, Pipeline], backend: Backend
+) -> Iterator[tuple[int, str, Clip | ItemError]]:
+    """`render_all` for clips in step, so that a GPU gets their work together. Results have the clip's index."""
+    items = [_Item(place, clip, key, Workspace(backend, clip)) for place, (clip, key) in enumerate(clips)]
+    routes = [(name, tuple(pipeline.items())) for name, pipeline in pipelines.items()]
+    texts = [item for item in items if item.clip.is_text_only]
+    unspoken = ItemError("it has text and no audio; add voice=piper or voice=kokoro")
+    yield from ((item.place, name, unspoken) for item in texts for name in pipelines if not pipelines[name].speaks)
+    yield from _walk(texts, [route for route in routes if pipelines[route[0]].speaks])
+    yield from _walk([item for item in items if not item.clip.is_text_only], routes)
 
 
 def _walk(
-    clip: Clip, routes: list[tuple[str, tuple[tuple[str, Stage], ...]]], key: Key, workspace: Workspace
-) -> Iterator[tuple[str, Clip | ItemError]]:
-    yield from ((name, clip) for name, stages in routes if not stages)
+    items: list[_Item], routes: list[tuple[str, tuple[tuple[str, Stage], ...]]]
+) -> Iterator[tuple[int, str, Clip | ItemError]]:
+    yield from ((item.place, name, item.clip) for name, stages in routes if not stages for item in items)
     waiting = [route for route in routes if route[1]]
-    while waiting:
+    while waiting and items:
         head = waiting[0][1][0]
         branch = [(name, stages[1:]) for name, stages in waiting if stages[0] == head]
         taken = {name for name, _ in branch}
         waiting = [route for route in waiting if route[0] not in taken]
+        rendered, errors = _apply_to_all(items, *head)
+        yield from ((place, name, error) for place, error in errors.items() for name, _ in branch)
+        yield from _walk(rendered, branch)
+        del rendered
+
+
+def _apply_to_all(items: list[_Item], name: str, stage: Stage) -> tuple[list[_Item], dict[int, ItemError]]:
+    """The items that come through a stage, and the reasons of those that do not."""
+    planned, rendered, errors = [], [], {}
+    for item in items:
         try:
-            rendered = _apply(clip, *head, workspace, key / head[0])
+            with _named(name), item.workspace.entered():
+                # Through JSON even when it is fresh, so that every run renders exactly what a replay would read.
+                planned.append((item, json.loads(json_line(stage.plan(item.clip, item.key / name)))))
         except ItemError as error:
-            yield from ((name, error) for name, _ in branch)
-        else:
-            yield from _walk(rendered, branch, key, workspace)
-            del rendered
+            errors[item.place] = error
+    if len(planned) > 1:
+        stage._prepare([(item.clip, plan, item.workspace) for item, plan in planned])
+    for item, plan in planned:
+        try:
+            rendered.append(item._replace(clip=_apply(item.clip, name, stage, item.workspace, plan)))
+        except ItemError as error:
+            errors[item.place] = error
+    return rendered, errors
 
 
 def render_steps(clip: Clip, pipeline: Pipeline, steps: Sequence[Json], workspace: Workspace) -> Clip:
@@ -155,14 +195,17 @@ def render_steps(clip: Clip, pipeline: Pipeline, steps: Sequence[Json], workspac
     return clip
 
 
-def _apply(clip: Clip, name: str, stage: Stage, workspace: Workspace, source: Key | Json) -> Clip:
+@contextlib.contextmanager
+def _named(stage: str) -> Iterator[None]:
     try:
-        with workspace.entered():
-            # Through JSON even when it is fresh, so that every run renders exactly what a replay would read.
-            plan = json.loads(json.dumps(plain(stage.plan(clip, source) if isinstance(source, Key) else source)))
-            result, measured = stage.render(clip, plan)
+        yield
     except ItemError as error:
-        raise ItemError(f"{name}: {error}") from error
+        raise ItemError(f"{stage}: {error}") from error
+
+
+def _apply(clip: Clip, name: str, stage: Stage, workspace: Workspace, plan: Json) -> Clip:
+    with _named(name), workspace.entered():
+        result, measured = stage.render(clip, plan)
     # What such a stage was given stays as the stem that its result is measured against.
     is_comparable = name in AFTER_MICROPHONE and len(result.audio) == len(clip.audio)
     stems = {"speech": clip.audio, **result.stems} if is_comparable else result.stems

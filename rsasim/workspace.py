@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, TypeVar
 
 from cachetools import LRUCache
+from numpy.typing import NDArray
 
 from rsasim.dsp.backend import Backend
 
+_Result = TypeVar("_Result")
+
 SHARED_BYTES = 128 << 20
+# Holding longer audio for the sake of a few numbers would push out the sources that were rendered from it.
+_REMEMBERED_BYTES = 2 << 20
 
 
 class Workspace:
@@ -34,6 +39,16 @@ class Workspace:
         """Keep a result for other conditions, if there is room."""
         if nbytes <= SHARED_BYTES:
             self._results[key] = (result, max(nbytes, 1024))
+
+    def once(self, samples: NDArray[Any], purpose: Hashable, work: Callable[[], _Result]) -> _Result:
+        """What is measured on some samples, for every view of them. They are held, so no others get their address."""
+        if samples.nbytes > _REMEMBERED_BYTES:
+            return work()
+        key = (samples.__array_interface__["data"][0], len(samples), purpose)
+        if (kept := self.recall(key)) is None:
+            self.keep(key, kept := (work(), samples), samples.nbytes)
+        result: _Result = kept[0]
+        return result
 
     @contextlib.contextmanager
     def entered(self) -> Iterator[None]:

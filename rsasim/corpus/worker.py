@@ -17,8 +17,11 @@ from rsasim.errors import ItemError
 from rsasim.files import Json, file_digest
 from rsasim.keys import Key
 from rsasim.notices import collected_notices, notice
-from rsasim.pipeline import render_all, render_steps
+from rsasim.pipeline import render_many, render_steps
 from rsasim.workspace import Workspace
+
+_GPU_BATCH = 16
+_BATCH_SAMPLES = 1 << 22
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,29 @@ class Outcome:
     notices: list[str]
 
 
+@dataclass
+class _Work:
+    """A task under way.
+
+    Attributes:
+        kept: The stored rows that are sound.
+        missing: The conditions to render.
+    """
+
+    task: Task
+    digest: str
+    kept: dict[str, Json]
+    missing: list[str] = field(default_factory=list)
+    made: dict[str, Json] = field(default_factory=dict)
+
+    def fail(self, names: Sequence[str], error: ItemError) -> None:
+        self.made |= {name: _skip(self.task, name, error) for name in names if name not in self.kept}
+
+    def outcome(self, notices: list[str]) -> Outcome:
+        replaced = [row for name, row in self.task.stored.items() if name not in self.kept]
+        return Outcome(list((self.kept | self.made).values()), len(self.kept), replaced, notices)
+
+
 @dataclass(frozen=True)
 class Renderer:
     """What is the same for every item of a run. Calling it does one task."""
@@ -66,25 +92,38 @@ class Renderer:
     backend: Backend
     signal_metrics: Sequence[str] = ()
 
+    @property
+    def batch_size(self) -> int:
+        """How many tasks `many` gains from having at once."""
+        return 1 if self.backend.device == "cpu" else _GPU_BATCH
+
     def __call__(self, task: Task) -> Outcome:
-        wanted = list(self.conditions if task.recorded is None else task.recorded)
+        return self.many([task])[0]
+
+    def many(self, tasks: Sequence[Task]) -> list[Outcome]:
+        """Do some tasks. An item's files do not depend on the others."""
         with collected_notices() as notices:
-            try:
-                digest = task.item.digest()
-            except ItemError as error:
-                # A source that cannot be reached has not changed, and what was made of it may be the only copy.
-                kept = self._reusable(task, None)
-                if kept:
-                    notice(f"The stored clips of {task.item.id} are kept unchecked: {error}.")
-                done = kept | {name: _skip(task, name, error) for name in wanted if name not in kept}
-            else:
-                kept = self._reusable(task, digest)
-                missing = [
-                    name for name in wanted if name not in kept or lacks_metrics(kept[name], self.signal_metrics)
-                ]
-                done = kept | self._make(task, digest, missing, kept)
-        replaced = [row for name, row in task.stored.items() if name not in kept]
-        return Outcome(list(done.values()), len(kept), replaced, list(dict.fromkeys(notices)))
+            works = [self._begun(task) for task in tasks]
+            for batch in self._batches([work for work in works if work.missing]):
+                self._make(batch)
+                del batch
+        said = list(dict.fromkeys(notices))
+        return [work.outcome(said if work is works[0] else []) for work in works]
+
+    def _begun(self, task: Task) -> _Work:
+        wanted = list(self.conditions if task.recorded is None else task.recorded)
+        try:
+            digest = task.item.digest()
+        except ItemError as error:
+            # A source that cannot be reached has not changed, and what was made of it may be the only copy.
+            work = _Work(task, "", self._reusable(task, None))
+            if work.kept:
+                notice(f"The stored clips of {task.item.id} are kept unchecked: {error}.")
+            work.fail(wanted, error)
+            return work
+        kept = self._reusable(task, digest)
+        missing = [name for name in wanted if name not in kept or lacks_metrics(kept[name], self.signal_metrics)]
+        return _Work(task, digest, kept, missing)
 
     def _reusable(self, task: Task, source_digest: str | None) -> dict[str, Json]:
         """The stored rows that were made from this source, and whose files are as they were written."""
@@ -103,36 +142,55 @@ class Renderer:
         intact = {name: row for name, row in task.stored.items() if is_intact(name, row)}
         return {name: {**row, "params": self.conditions[name].params} for name, row in intact.items()}
 
-    def _make(self, task: Task, digest: str, names: list[str], kept: Mapping[str, Json]) -> dict[str, Json]:
+    def _batches(self, works: Sequence[_Work]) -> Iterator[list[tuple[_Work, Clip]]]:
+        """Runs of items that lack the same conditions, with their audio, as many as are worth holding."""
+        batch: list[tuple[_Work, Clip]] = []
+        for work in works:
+            if batch and work.missing != batch[0][0].missing:
+                yield batch
+                batch = []
+            try:
+                batch.append((work, self._load(work)))
+            except ItemError as error:
+                work.fail(work.missing, error)
+            if len(batch) == self.batch_size or sum(len(clip.audio) for _, clip in batch) > _BATCH_SAMPLES:
+                yield batch
+                batch = []
+        if batch:
+            yield batch
+
+    def _load(self, work: _Work) -> Clip:
+        recorded = work.task.recorded
+        if recorded is not None and any(recorded[name]["source_digest"] != work.digest for name in work.missing):
+            raise ItemError("its audio, transcript or metadata has changed since the corpus was made")
+        return work.task.item.load(self.sample_rate)
+
+    def _make(self, batch: Sequence[tuple[_Work, Clip]]) -> None:
         """New entries. A clip that is kept is rendered only for the stem that its file is measured against."""
-        entries = {}
-        try:
-            for name, result in self._render(task, digest, names):
-                entry = kept.get(name) or self._entry(task, name, result, digest)
+        for place, name, result in self._render(batch):
+            work = batch[place][0]
+            entry = work.kept.get(name) or self._entry(work.task, name, result, work.digest)
+            try:
                 if isinstance(result, Clip) and "reason" not in entry:
                     entry = with_metrics(self.folder, entry, result, self.signal_metrics)
-                entries[name] = entry
-                del result
-        except ItemError as error:
-            entries |= {name: kept.get(name) or _skip(task, name, error) for name in names if name not in entries}
-        return entries
-
-    def _render(self, task: Task, digest: str, names: list[str]) -> Iterator[tuple[str, Clip | ItemError]]:
-        if not names:
-            return
-        if task.recorded is not None and any(task.recorded[name]["source_digest"] != digest for name in names):
-            raise ItemError("its audio, transcript or metadata has changed since the corpus was made")
-        clip = task.item.load(self.sample_rate)
-        pipelines = {name: self.conditions[name].pipeline for name in names}
-        if task.recorded is None:
-            yield from render_all(clip, pipelines, Key(self.seed, clip.id), self.backend)
-            return
-        workspace = Workspace(self.backend)
-        for name, pipeline in pipelines.items():
-            try:
-                yield name, render_steps(clip, pipeline, task.recorded[name]["steps"], workspace)
+                work.made[name] = entry
             except ItemError as error:
-                yield name, error
+                work.fail([name], error)
+            del result
+
+    def _render(self, batch: Sequence[tuple[_Work, Clip]]) -> Iterator[tuple[int, str, Clip | ItemError]]:
+        first = batch[0][0]
+        pipelines = {name: self.conditions[name].pipeline for name in first.missing}
+        if first.task.recorded is None:
+            yield from render_many([(clip, Key(self.seed, clip.id)) for _, clip in batch], pipelines, self.backend)
+            return
+        for place, (work, clip) in enumerate(batch):
+            workspace, recorded = Workspace(self.backend), work.task.recorded or {}
+            for name, pipeline in pipelines.items():
+                try:
+                    yield place, name, render_steps(clip, pipeline, recorded[name]["steps"], workspace)
+                except ItemError as error:
+                    yield place, name, error
 
     def _entry(self, task: Task, name: str, result: Clip | ItemError, digest: str) -> Json:
         if isinstance(result, ItemError):

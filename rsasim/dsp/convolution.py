@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import scipy.fft
@@ -11,6 +12,8 @@ from rsasim.dsp.backend import Array
 
 _MIN_BLOCK = 4096
 _SAMPLES_PER_PASS = 1 << 20
+# What a sample costs in a transform of 4, 5 or 6 times a power of two, by that factor.
+_COSTS = {4: 1.0, 5: 1.2, 6: 1.17}
 
 
 def convolve_valid(signals: Array, responses: Array) -> Array:
@@ -31,6 +34,8 @@ def convolve_valid(signals: Array, responses: Array) -> Array:
     # numpy's own FFT works in double precision, at a third of scipy's speed.
     fft: Any = scipy.fft if is_numpy_array(signals) else xp.fft
     past = responses.shape[-1] - 1
+    if not past:
+        return signals * responses
     length = signals.shape[-1] - past
     size = _block_size(past, length)
     hop = size - past
@@ -47,7 +52,8 @@ def convolve_valid(signals: Array, responses: Array) -> Array:
         blocks = xp.empty((*batch, len(parts), size), dtype=signals.dtype, device=device(signals))
         for index, part in enumerate(parts):
             blocks[..., index, : part.shape[-1]] = part
-            blocks[..., index, part.shape[-1] :] = 0
+            if part.shape[-1] < size:
+                blocks[..., index, part.shape[-1] :] = 0
         spectra = fft.rfft(blocks)
         del blocks
         blocks = fft.irfft(spectra[..., :-1, :] * spectra[..., -1:, :], n=size, norm="forward")
@@ -58,10 +64,18 @@ def convolve_valid(signals: Array, responses: Array) -> Array:
 
 
 def _block_size(past: int, length: int) -> int:
-    """The fast size that needs the least work, counting the response's own transform. Larger ones leave the cache."""
-    most = max(4 * past, _MIN_BLOCK)
-    sizes = [factor << shift for factor in (4, 5, 6) for shift in range(10, most.bit_length())]
-    return min(
-        (size for size in sizes if past < size <= most),
-        key=lambda size: (2 * max(-(-length // (size - past)), 2) + 1) * size * size.bit_length(),
-    )
+    """The fast size that needs the least work, counting the response's own transform."""
+    work = {
+        size: (2 * max(-(-length // (size - past)), 2) + 1) * cost
+        for size, cost in _sizes(past.bit_length())
+        if size > past
+    }
+    return min(work, key=work.__getitem__)
+
+
+@functools.cache
+def _sizes(bits: int) -> list[tuple[int, float]]:
+    """Sizes for a response of up to ``2 ** bits`` taps, and what each costs. Larger ones leave the cache."""
+    most = max(4 << bits, _MIN_BLOCK)
+    sizes = [(factor << shift, cost) for factor, cost in _COSTS.items() for shift in range(10, most.bit_length())]
+    return [(size, cost * size * (size.bit_length() - 6)) for size, cost in sizes if size <= most]

@@ -52,15 +52,17 @@ def t30_s(energies: NDArray[np.float64], frame_rate: float) -> float | None:
     None if a band has no such decay, or is cut off before it has fallen 40 dB, which would bend the curve.
     """
     times = []
-    for remaining in np.cumsum(energies[:, ::-1], axis=1)[:, ::-1]:
-        first, last = (int(np.count_nonzero(remaining > remaining[0] * limit)) for limit in _FIT_RANGE)
+    for rising in np.cumsum(energies[:, ::-1], axis=1):
+        total, frames = float(rising[-1]), len(rising)
+        first, last = (frames - rising.searchsorted([total * limit for limit in _FIT_RANGE], "right")).tolist()
         count = last - first
         if count < 4:
             return None
-        curve_db = 10 * np.log10(remaining[first:last] / remaining[0])
-        centred = np.arange(count) - (count - 1) / 2
-        slope = float((centred * curve_db).sum()) * 12 / (count**3 - count)
-        at_end_db = float(curve_db.sum()) / count + slope * (len(remaining) - (first + last - 1) / 2)
+        curve = np.log10(rising[frames - last : frames - first])
+        summed = float(curve.sum())
+        # The curve runs backwards in time.
+        slope = -120 * (float((np.arange(count) * curve).sum()) - summed * (count - 1) / 2) / (count**3 - count)
+        at_end_db = 10 * (summed / count - math.log10(total)) + slope * (frames - (first + last - 1) / 2)
         if slope >= 0 or at_end_db > -_LEAST_DECAY_DB:
             return None
         times.append(-60 / slope / frame_rate)

@@ -126,14 +126,19 @@ def measure_snr_db(
 
 def speech_band_advantage_db(speech: NDArray[np.float32], noise: NDArray[np.float32], sample_rate: int) -> float | None:
     """How much higher the SNR is within `SPEECH_BAND_HZ` than over all frequencies. Gains do not change it."""
-    inside, whole = np.zeros(2), np.zeros(2)
-    size = min(_SPECTRUM_BLOCK, 1 << (len(speech) - 1).bit_length())
+    return ratio_db(speech_band_share(speech, sample_rate), speech_band_share(noise, sample_rate))
+
+
+def speech_band_share(audio: NDArray[np.float32], sample_rate: int) -> float:
+    """The share of the energy that lies within `SPEECH_BAND_HZ`; 0 for silence."""
+    inside = 0.0
+    size = min(_SPECTRUM_BLOCK, 1 << (len(audio) - 1).bit_length())
     low, high = (math.ceil(edge * size / sample_rate) for edge in SPEECH_BAND_HZ)
-    for start in range(0, len(speech), 32 * size):
-        count = min(32 * size, len(speech) - start)
-        blocks = np.zeros((2, -(-count // size) * size), np.float32)
-        blocks[0, :count], blocks[1, :count] = speech[start : start + count], noise[start : start + count]
-        band = scipy.fft.rfft(blocks.reshape(2, -1, size))[..., low:high]
-        inside += np.square(band.view(np.float32)).sum(axis=(1, 2))
-        whole += power(blocks) * blocks.shape[1]
-    return ratio_db(inside[0] * whole[1], inside[1] * whole[0])
+    for start in range(0, len(audio), 32 * size):
+        part = audio[start : start + 32 * size]
+        blocks = np.zeros(-(-len(part) // size) * size, np.float32)
+        blocks[: len(part)] = part
+        band = scipy.fft.rfft(blocks.reshape(-1, size))[:, low:high].view(np.float32)
+        inside += float(np.vecdot(band, band).sum())
+    whole = float(power(audio)) * len(audio)
+    return 2 * inside / size / whole if whole else 0.0

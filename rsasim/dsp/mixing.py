@@ -7,8 +7,10 @@ can be padded to one; a slice does the same for every row at less cost.
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
-from array_api_compat import array_namespace
+import array_api_compat
+import numpy as np
 
 from rsasim.dsp.backend import Array
 
@@ -19,9 +21,14 @@ _BLOCK = 1 << 20
 _ROW = 2048
 
 
+def _library(signal: Array) -> Any:
+    # numpy has the standard's functions itself, and looking for them takes as long as the power of a clip.
+    return np if isinstance(signal, np.ndarray) else array_api_compat.array_namespace(signal)
+
+
 def power(signals: Array, mask: Array | slice | None = None) -> Array:
     """Mean square over time, or over the samples that a boolean mask or a slice marks. Shape ``(...)``."""
-    xp = array_namespace(signals)
+    xp = _library(signals)
     if isinstance(mask, slice):
         signals, mask = signals[..., mask], None
     energy: Array = 0.0
@@ -32,7 +39,7 @@ def power(signals: Array, mask: Array | slice | None = None) -> Array:
         # Dot products of short rows need no temporary array, stay accurate in float32, and never start BLAS threads.
         whole = block.shape[-1] // _ROW * _ROW
         rows, rest = block[..., :whole].reshape(*block.shape[:-1], whole // _ROW, _ROW), block[..., whole:]
-        energy = energy + xp.linalg.vecdot(rows, rows).sum(-1) + (rest * rest).sum(-1)
+        energy = energy + xp.vecdot(rows, rows).sum(-1) + (rest * rest).sum(-1)
     return energy / (signals.shape[-1] if mask is None else xp.astype(xp.count_nonzero(mask, axis=-1), signals.dtype))
 
 
@@ -53,7 +60,7 @@ def sum_sources(
     total = None
     powers: list[Array] = []
     for source in sources:
-        xp = array_namespace(source)
+        xp = _library(source)
         level = power(source, mask)
         if equalise[len(powers)]:
             source = source * (xp.where(level > 0, level, xp.ones_like(level)) ** -0.5)[..., None]
@@ -75,7 +82,7 @@ def snr_gain(speech_power: Array, noise_power: Array, snr_db: Array) -> Array:
 
 def headroom_gain(*signals: Array) -> Array:
     """The one factor, at most 1, that keeps every signal within `CEILING`. Shape ``(...)``."""
-    xp = array_namespace(*signals)
+    xp = _library(signals[0])
     extremes = [end for signal in signals for end in (xp.max(signal, axis=-1), -xp.min(signal, axis=-1))]
     highest = xp.max(xp.stack(extremes), axis=0)
     ceiling = xp.full_like(highest, CEILING)

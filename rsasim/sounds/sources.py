@@ -87,11 +87,13 @@ def plan_sound(
 
 def play_sound(bank: NoiseBank | None, sound: Json, out: Audio, start: int, sample_rate: int) -> None:
     """Fill ``out`` with a planned sound from the clip's sample ``start`` on, which is negative for the past."""
-    takes, size = sound.get("takes", 1), len(_loop(bank, sound, sample_rate).samples)
+    first = _loop(bank, sound, sample_rate).samples
+    takes, size = sound.get("takes", 1), len(first)
     done = 0
     while done < len(out):
         take, at = divmod(sound["offset"] + start + done, size)
-        part = _loop(bank, sound, sample_rate, take % takes).samples[at : at + len(out) - done]
+        samples = _loop(bank, sound, sample_rate, take % takes).samples if take % takes else first
+        part = samples[at : at + len(out) - done]
         out[done : done + len(part)] = part
         if takes > 1 and at < (fade := round(_TAKE_FADE_S * sample_rate)):
             # A take is circular, so the start of the one before is what would have come next.
@@ -187,7 +189,7 @@ def _offset(loop: _Loop, speech: Activity, key: Key) -> int:
     rng = key.rng()
     offsets = rng.integers(len(loop.samples), size=_OFFSETS_TRIED)
     frames = probes % len(loop.samples) // loop.hop
-    heard = np.tile(loop.energy, 2)[offsets[:, None] // loop.hop + frames].mean(axis=1)
+    heard = np.concatenate([loop.energy] * 2).take(offsets[:, None] // loop.hop + frames).mean(axis=1)
     audible = heard > 0.05 * loop.energy.mean()
     if audible.any():
         return int(offsets[np.argmax(heard >= 0.5 * heard[audible].mean())])

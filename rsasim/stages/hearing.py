@@ -12,7 +12,7 @@ import numpy as np
 from rsasim.acoustics.space import Space
 from rsasim.audio import Audio
 from rsasim.clip import Clip, activity_of
-from rsasim.dsp.convolution import convolve_valid
+from rsasim.dsp.batching import convolve_all
 from rsasim.dsp.mixing import power
 from rsasim.dsp.timing import active_times_s
 from rsasim.errors import ItemError
@@ -37,6 +37,14 @@ class Heard(NamedTuple):
     active_s: list[list[float]] | None
 
 
+class Sent(NamedTuple):
+    """One sound at its source, from as long before the clip as its response lasts."""
+
+    signal: Audio
+    response: Audio
+    active_s: list[list[float]] | None
+
+
 @dataclasses.dataclass(frozen=True)
 class Hearing:
     """A clip in a planned place. A source is one of a scene's plan, or None for the talker.
@@ -54,28 +62,31 @@ class Hearing:
 
     def hear(self, sources: Sequence[Json | None]) -> list[Heard]:
         """Each source as it reaches the microphone, which does not depend on the others."""
+        return carry(self.send(sources))
+
+    def send(self, sources: Sequence[Json | None]) -> list[Heard | Sent]:
+        """Each source with the response that it has yet to go through, if there is one."""
         if self.space is None:
-            signals = [np.empty(self.length, np.float32) for _ in sources]
-            return [Heard(out, None, self._emit(source, out, 0)) for source, out in zip(sources, signals, strict=True)]
+            return [self._as_emitted(source) for source in sources]
         rate = self.clip.sample_rate
         spots = [source["spot"] if source else self.place["talker"] for source in sources]
-        heard = {i: self._walk(self.space, source) for i, source in enumerate(sources) if source and _walks(spots[i])}
-        still = [index for index in range(len(sources)) if index not in heard]
-        responses = dict(zip(still, self.space.responses(self.place, [spots[i] for i in still], rate), strict=True))
-        lead = self.space.lead(self.place, rate)
-        # Padding responses to one length would change a source's rounding with the company that it is rendered in.
-        for taps in {len(response) for response in responses.values()}:
-            alike = [index for index, response in responses.items() if len(response) == taps]
-            step = max(1, _BATCH_SAMPLES // (self.length + taps))
-            for batch in (alike[first : first + step] for first in range(0, len(alike), step)):
-                rows = np.empty((len(batch), taps - 1 + self.length), np.float32)
-                times = [
-                    self._emit(sources[index], row, taps - 1 - (0 if sources[index] else lead))
-                    for row, index in zip(rows, batch, strict=True)
-                ]
-                wet = _convolved(rows, np.stack([responses[index] for index in batch]))
-                heard |= {i: Heard(wet[row], responses[i], times[row]) for row, i in enumerate(batch)}
-        return [heard[index] for index in range(len(sources))]
+        responses = iter(self.space.responses(self.place, [spot for spot in spots if not _walks(spot)], rate))
+        sent: list[Heard | Sent] = []
+        for source, spot in zip(sources, spots, strict=True):
+            if source and _walks(spot):
+                sent.append(self._walk(self.space, source))
+                continue
+            response = next(responses)
+            signal = np.empty(len(response) - 1 + self.length, np.float32)
+            lead = 0 if source else self.space.lead(self.place, rate)
+            sent.append(Sent(signal, response, self._emit(source, signal, len(response) - 1 - lead)))
+        return sent
+
+    def _as_emitted(self, source: Json | None) -> Heard:
+        if source is None and self.length == len(self.clip.audio):
+            return Heard(self.clip.audio, None, None)
+        audio = np.empty(self.length, np.float32)
+        return Heard(audio, None, self._emit(source, audio, 0))
 
     def active_times_s(self, source: Json) -> list[list[float]] | None:
         """When a source sounds, without carrying it to the microphone."""
@@ -105,7 +116,8 @@ class Hearing:
             for row, knot in zip(rows, knots, strict=True):
                 row[taps - 1 : taps - 1 + 2 * hop] = emitted[knot * hop : (knot + 2) * hop] * tent
             along = strides - np.abs(np.maximum(knots - before, 0) % (2 * strides) - strides)
-            for part, knot in zip(_convolved(rows, responses[along]), knots, strict=True):
+            parts = convolve_all(list(rows), list(responses[along]), current_workspace().backend)
+            for part, knot in zip(parts, knots, strict=True):
                 wet[knot * hop : knot * hop + len(part)] += part
         return Heard(wet[(before + 1) * hop :][: self.length], None, times)
 
@@ -131,8 +143,8 @@ def _walks(spot: Json) -> bool:
     return "end_m" in spot and spot["end_m"] != spot["position_m"]
 
 
-def _convolved(signals: Audio, responses: Audio) -> Audio:
-    backend = current_workspace().backend
-    with backend.repeatable():
-        wet: Audio = backend.numpy(convolve_valid(backend.array(signals), backend.array(responses)))
-    return wet
+def carry(sounds: Sequence[Heard | Sent]) -> list[Heard]:
+    """Take what was sent through its responses, together. The sounds may be those of many clips."""
+    sent = [sound for sound in sounds if isinstance(sound, Sent)]
+    wet = iter(convolve_all([s.signal for s in sent], [s.response for s in sent], current_workspace().backend))
+    return [Heard(next(wet), s.response, s.active_s) if isinstance(s, Sent) else s for s in sounds]

@@ -11,7 +11,15 @@ from rsasim.acoustics.space import DIFFUSE
 from rsasim.audio import Audio
 from rsasim.clip import INTACT, Clip, Step, activity_of
 from rsasim.dsp.backend import Array
-from rsasim.dsp.levels import REFERENCES, ratio_db, speech_activity, speech_band_advantage_db, speech_reference
+from rsasim.dsp.levels import (
+    REFERENCES,
+    Activity,
+    ratio_db,
+    speech_activity,
+    speech_band_advantage_db,
+    speech_band_share,
+    speech_reference,
+)
 from rsasim.dsp.mixing import headroom_gain, power, snr_gain, sum_sources
 from rsasim.errors import ConfigError, ItemError
 from rsasim.files import Json
@@ -73,28 +81,22 @@ class Mix(Stage):
         return {"snr_db": snr_db, "mode": self.mode, "reference": self.reference}
 
     def render(self, clip: Clip, plan: Json) -> tuple[Clip, Json]:
-        workspace = current_workspace()
-        backend = workspace.backend
-        with backend.repeatable():
-            speech = backend.array(clip.audio)
-            parts = {"speech": speech}
-            mixture = speech
-            if noise := _summed_noise(clip, plan, workspace):
-                against = noise.power if plan["mode"] == "total" else 1.0
-                level = 1 if plan["mode"] == PHYSICAL else snr_gain(noise.speech_power, against, plan["snr_db"])
-                parts["noise"] = noise.total * level
-                # An hour is 230 MB for each array, so none is held longer than it is needed.
-                noise = noise._replace(total=None)
-                mixture = speech + parts["noise"]
-            gain = float(headroom_gain(mixture, *parts.values()))
-            if gain < 1:
-                del mixture
-                parts = {name: parts.pop(name) * gain for name in list(parts)}
-                mixture = parts["speech"] + parts["noise"] if noise else parts["speech"]
-            stems: dict[str, Audio] = {name: backend.numpy(part) for name, part in parts.items()}
-            audio = backend.numpy(mixture)
+        # This is a few passes over audio that the meters need on the CPU anyway, so no backend would gain anything.
+        stems, audio = {"speech": clip.audio}, clip.audio
+        if noise := _summed_noise(clip, plan, current_workspace()):
+            against = noise.power if plan["mode"] == "total" else 1.0
+            level = 1 if plan["mode"] == PHYSICAL else snr_gain(noise.speech_power, against, plan["snr_db"])
+            stems["noise"] = noise.total * level
+            # An hour is 230 MB for each array, so none is held longer than it is needed.
+            noise = noise._replace(total=None)
+            audio = audio + stems["noise"]
+        gain = float(headroom_gain(audio, *stems.values()))
+        if gain < 1:
+            del audio
+            stems = {name: stems.pop(name) * gain for name in list(stems)}
+            audio = stems["speech"] + stems["noise"] if noise else stems["speech"]
 
-        activity = activity_of(clip)
+        activity = _activity(clip)
         measured: Json = {"snr_db": None, "speech_band_snr_db": None, "source_snr_db": None}
         if noise:
             snr_db = ratio_db(noise.speech_power * gain**2, float(power(stems["noise"][noise.interval])))
@@ -128,19 +130,25 @@ def _summed_noise(clip: Clip, plan: Json, workspace: Workspace) -> _Noise | None
     if noise is not None:
         return noise
 
-    backend = workspace.backend
-    speech_power, interval = speech_reference(clip.stems.get(INTACT, clip.audio), activity_of(clip), plan["reference"])
-    sources = (backend.array(clip.stems[name]) for name in names)
+    speech_power, interval = speech_reference(clip.stems.get(INTACT, clip.audio), _activity(clip), plan["reference"])
+    sources = (clip.stems[name] for name in names)
     total, powers = sum_sources(sources, interval, **_weights(clip, plan["mode"], len(names)))
     source_powers = [float(level) for level in powers]
-    summed = backend.numpy(total)[interval]
+    summed = total[interval]
     total_power = float(power(summed))
     if min(source_powers) <= 0 or total_power <= 1e-6 * max(source_powers):
         raise ItemError("a noise source is silent while the talker speaks, or the sources cancel each other")
-    advantage_db = speech_band_advantage_db(clip.audio[interval], summed, clip.sample_rate)
+    speech = clip.audio[interval]
+    own_share = workspace.once(speech, "band", lambda: speech_band_share(speech, clip.sample_rate))
+    advantage_db = ratio_db(own_share, speech_band_share(summed, clip.sample_rate))
     noise = _Noise(total, total_power, source_powers, speech_power, interval, advantage_db, clip)
     workspace.keep(key, noise, (len(names) + 2) * clip.audio.nbytes)
     return noise
+
+
+def _activity(clip: Clip) -> Activity:
+    """The speech at the microphone is the same for every K, and is metered once."""
+    return current_workspace().once(clip.stems.get(INTACT, clip.audio), "activity", lambda: activity_of(clip))
 
 
 def _weights(clip: Clip, mode: str, count: int) -> Json:
@@ -157,7 +165,7 @@ def _weights(clip: Clip, mode: str, count: int) -> Json:
 
 def _sound_levels(clip: Clip, noise: _Noise | None) -> Json:
     """The speech's active level and the noise's level at the microphone, in dB SPL."""
-    powers = {"speech_db_spl": activity_of(clip).power, "noise_db_spl": noise and noise.power}
+    powers = {"speech_db_spl": _activity(clip).power, "noise_db_spl": noise and noise.power}
     offset_db = _full_scale_db_spl(_scene_of(clip))
     return {name: level and _rounded(10 * math.log10(level) + offset_db) for name, level in powers.items()}
 

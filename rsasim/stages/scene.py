@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import collections
 import dataclasses
-import json
+import functools
 import math
 from collections.abc import Callable, Iterator, Mapping, MutableMapping, Sequence
 from typing import Any, ClassVar, cast
@@ -25,11 +25,12 @@ from rsasim.sounds.habits import BABBLE, PHYSICAL, SPEECH_CLASSES, TALKER_DB_SPL
 from rsasim.sounds.sources import plan_sound, play_sound
 from rsasim.sounds.synth import MICROPHONE_WIND, SCENE_SOUNDS, WEATHER
 from rsasim.stages import casting
-from rsasim.stages.hearing import Heard, Hearing
+from rsasim.stages.hearing import Hearing
 from rsasim.stages.presets import construct, scene_settings
+from rsasim.stages.sharing import hear_together, heard_once
 from rsasim.stages.spaces import as_space
 from rsasim.stages.talkers import Talkers
-from rsasim.workspace import current_workspace
+from rsasim.workspace import Workspace, current_workspace
 
 MAX_SOURCES = 64
 _HELD_BYTES = 128 << 20
@@ -148,10 +149,8 @@ class Scene(Stage):
         }
 
     def render(self, clip: Clip, plan: Json) -> tuple[Clip, Json]:
-        length = len(clip.audio) + round(plan["tail_s"] * clip.sample_rate)
-        hearing = Hearing(clip, self._space, plan["space"], length, self._play)
-        is_large = clip.audio.nbytes * len(plan["sources"]) > _HELD_BYTES
-        (talker, *heard), measured = self._shared(hearing, [None] if is_large else [None, *plan["sources"]])
+        hearing = self._hearing(clip, plan)
+        talker, *heard = heard_once(hearing, _held(clip, plan))
         stems: MutableMapping[str, Audio] = {f"source/{index}": found.audio for index, found in enumerate(heard)}
         stems["speech"] = talker.audio
         if talker.response is not None:
@@ -160,14 +159,14 @@ class Scene(Stage):
             intact = dataclasses.replace(hearing, clip=dataclasses.replace(clip, audio=clip.stems[INTACT]))
             stems[INTACT] = intact.hear([None])[0].audio
         times = [found.active_s for found in heard]
-        if is_large:
+        if len(heard) < len(plan["sources"]):
             later = {f"source/{index}": source for index, source in enumerate(plan["sources"])}
             on_demand = _OnDemand(later, lambda source: hearing.hear([source])[0].audio)
             stems = collections.ChainMap(stems, cast(dict[str, Audio], on_demand))
             times = [hearing.active_times_s(source) for source in plan["sources"]]
         return dataclasses.replace(clip, audio=talker.audio, stems=stems), {
             "k": sum("is_background" not in source for source in plan["sources"]),
-            **measured,
+            **self._measure(hearing, talker.response),
             "sources": [_label(source, active_s) for source, active_s in zip(plan["sources"], times, strict=True)],
         }
 
@@ -259,7 +258,10 @@ class Scene(Stage):
         if self._is_spoken(name):
             voices = self.babble_voices if name == BABBLE else 1
             return self._talkers.plan(clip, name, voices, repeat, key, length)
-        sound = plan_sound(self._bank, name, repeat, key, activity_of(clip), length, clip.sample_rate, intensity)
+        choose = functools.partial(
+            plan_sound, self._bank, name, repeat, key, activity_of(clip), length, clip.sample_rate, intensity
+        )
+        sound = dict(current_workspace().once(clip.audio, (id(self._bank), key, repeat, length, intensity), choose))
         if self.intensity is not None and name in WEATHER and "intensity" not in sound:
             notice(f"scene.intensity cannot change the sound of recorded {name}, only its level in a physical mix.")
         if name == BABBLE and self.babble_voices != Scene.babble_voices:
@@ -281,26 +283,26 @@ class Scene(Stage):
         else:
             play_sound(self._bank, source, out, start, sample_rate)
 
-    def _shared(self, hearing: Hearing, sources: Sequence[Json | None]) -> tuple[list[Heard], Json]:
-        """The talker and then other sources as heard, each rendered once for all conditions, and its labels."""
-        workspace, clip = current_workspace(), hearing.clip
-        # The dry clip is kept with each result, so that its id cannot be reused.
-        where = (id(clip), json.dumps(hearing.place), hearing.length)
-        keys = [(*where, json.dumps(source and {**source, "db_spl": None})) for source in sources]
-        kept: list[Any] = [workspace.recall(key) for key in keys]
-        missing = [index for index, found in enumerate(kept) if found is None]
-        for index, heard in zip(missing, hearing.hear([sources[i] for i in missing]) if missing else [], strict=True):
-            kept[index] = (heard, self._measure(hearing, heard.response) if index == 0 else None, clip)
-            workspace.keep(keys[index], kept[index], heard.audio.nbytes)
-        return [found[0] for found in kept], kept[0][1]
+    def _hearing(self, clip: Clip, plan: Json) -> Hearing:
+        length = len(clip.audio) + round(plan["tail_s"] * clip.sample_rate)
+        return Hearing(clip, self._space, plan["space"], length, self._play)
+
+    def _prepare(self, batch: Sequence[tuple[Clip, Json, Workspace]]) -> None:
+        hear_together([(self._hearing(clip, plan), _held(clip, plan), workspace) for clip, plan, workspace in batch])
 
     def _measure(self, hearing: Hearing, response: Audio | None) -> Json:
         rate = hearing.clip.sample_rate
         dry = {"dry_level_db": round(10 * math.log10(activity_of(hearing.clip).power), 4)}
         if self._space is None or response is None:
             return {"rt60_s": None, "rir_lead": None, **dry}
-        rt60_s = self._space.measure(hearing.place, response, rate)
+        measure = functools.partial(self._space.measure, hearing.place, response, rate)
+        rt60_s = current_workspace().once(response, "rt60", measure)
         return {"rt60_s": rt60_s and round(rt60_s, 4), "rir_lead": self._space.lead(hearing.place, rate), **dry}
+
+
+def _held(clip: Clip, plan: Json) -> list[Json | None]:
+    """The talker, and the sources if there is room to hold them all."""
+    return [None] if clip.audio.nbytes * len(plan["sources"]) > _HELD_BYTES else [None, *plan["sources"]]
 
 
 def _label(source: Json, active_s: list[list[float]] | None) -> Json:

@@ -12,11 +12,11 @@ import pytest
 import torch
 
 import rsasim as rs
+from rsasim.dsp import batching
 from rsasim.dsp.backend import Backend
 from rsasim.pipeline import render_all, render_steps
 from rsasim.resources import ASSETS
 from rsasim.sounds.synth import SYNTHESIZERS
-from rsasim.stages import hearing
 from rsasim.workspace import Workspace
 from tests.helpers import hiss, pipeline, write
 
@@ -152,8 +152,8 @@ def test_classes_are_distinct_while_they_last(clip):
 def test_conditions_share_convolutions_and_sound_as_they_would_alone(clip, monkeypatch, backend):
     axes = {"scene.k": range(5), "mix.snr_db": [0, 5, 10, 15, 20]}
     pipelines = {condition.name: condition.pipeline for condition in rs.grid(pipeline(), axes)}
-    convolved, original = [], hearing.convolve_valid
-    monkeypatch.setattr(hearing, "convolve_valid", lambda x, h: convolved.append(len(x)) or original(x, h))
+    convolved, original = [], batching.convolve_valid
+    monkeypatch.setattr(batching, "convolve_valid", lambda x, h: convolved.append(len(x)) or original(x, h))
     results = dict(render_all(clip, pipelines, rs.Key(0, clip.id), Backend(backend)))
     assert (len(results), sum(convolved)) == (25, 5)
     for name in ("classroom-k0-snr5", "classroom-k3-snr10", "classroom-k4-snr20"):

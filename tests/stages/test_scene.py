@@ -91,11 +91,11 @@ def test_a_walker_is_as_loud_as_its_distance_says_all_the_way():
     start, end = (np.array(source["spot"][name]) for name in ("position_m", "end_m"))
     walked_m = source["speed_m_s"] * (np.arange(80) + 0.5) / 4
     shares = 1 - np.abs(walked_m / 10 % 2 - 1)
-    distances = np.linalg.norm(start + shares[:, None] * (end - start) - [0, 0, 1.2], axis=1)
-    bass = signal.sosfilt(signal.butter(4, 600, fs=16000, output="sos"), noisy.stems["noise"])
-    levels = np.array([level_db(part) for part in bass.reshape(80, -1)])
+    places = start + shares[:, None] * (end - start)
+    direct, mirrored = (np.square(places - [0, 0, height]).sum(axis=1) for height in (1.2, -1.2))
+    levels = np.array([level_db(part) for part in noisy.stems["noise"].reshape(80, -1)])
     assert np.ptp(levels) > 8
-    assert np.std(levels + 20 * np.log10(distances)) < 0.6
+    assert np.std(levels - 10 * np.log10(1 / direct + 1 / mirrored)) < 0.4
 
 
 def test_a_walker_in_a_room_is_already_reverberant_and_has_no_seams():
