@@ -32,6 +32,11 @@ mix:
 seed: 0
 limit: null
 workers: null  # one per available core
+executor: local
+scheduler: null  # the address of a Dask scheduler, for executor=dask
+shard:
+  index: null  # from 0
+  count: null
 sample_rate: 16000
 format: flac
 stems: false

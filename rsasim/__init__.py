@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from rsasim.acoustics.field import Field
     from rsasim.acoustics.measured import Measured
     from rsasim.acoustics.room import Room
+    from rsasim.batches import mix_batch
     from rsasim.clip import Clip, Span, Step
     from rsasim.corpus.conditions import Condition
     from rsasim.corpus.folder import Corpus
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from rsasim.models.whisper import Whisper
     from rsasim.pipeline import Pipeline, Stage
     from rsasim.runs.gate import gate
+    from rsasim.runs.merge import merge
     from rsasim.runs.preview import preview
     from rsasim.runs.run import Run
     from rsasim.runs.score import score
@@ -110,6 +112,8 @@ __all__ = [
     "generate",
     "grid",
     "load",
+    "merge",
+    "mix_batch",
     "preview",
     "replay",
     "score",
@@ -123,6 +127,7 @@ _MODULES = {
     "acoustics.field": ["Field"],
     "acoustics.measured": ["Measured"],
     "acoustics.room": ["Room"],
+    "batches": ["mix_batch"],
     "clip": ["Clip", "Span", "Step"],
     "corpus.conditions": ["Condition"],
     "corpus.folder": ["Corpus"],
@@ -143,6 +148,7 @@ _MODULES = {
     "models.whisper": ["Whisper"],
     "pipeline": ["Pipeline", "Stage"],
     "runs.gate": ["gate"],
+    "runs.merge": ["merge"],
     "runs.preview": ["preview"],
     "runs.run": ["Run"],
     "runs.score": ["score"],

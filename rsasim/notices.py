@@ -6,19 +6,21 @@ import logging
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from tqdm import tqdm
 
 _log = logging.getLogger("rsasim")
 _said: set[str] = set()
-_collectors: list[list[str]] = []
+# One for each thread, since a cluster's worker has several.
+_collector: ContextVar[list[str] | None] = ContextVar("collector", default=None)
 
 
 def notice(message: str) -> None:
     """Log a warning, unless this run has already given the same one."""
-    if _collectors:
-        _collectors[-1].append(message)
+    if (collected := _collector.get()) is not None:
+        collected.append(message)
     elif message not in _said:
         _said.add(message)
         _log.warning(message)
@@ -32,11 +34,12 @@ def forget_notices() -> None:
 @contextmanager
 def collected_notices() -> Iterator[list[str]]:
     """Hold notices back, so that a worker can pass them to the process that talks to the user."""
-    _collectors.append([])
+    collected: list[str] = []
+    token = _collector.set(collected)
     try:
-        yield _collectors[-1]
+        yield collected
     finally:
-        _collectors.pop()
+        _collector.reset(token)
 
 
 def progress_bar(label: str, total: int, *, show: bool, unit: str = "clip") -> tqdm[Any]:

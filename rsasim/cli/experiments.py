@@ -14,13 +14,15 @@ from rsasim.cli.multirun import launch, split_into_jobs
 from rsasim.config.blocks import with_recipe
 from rsasim.config.composer import Composer, composing
 from rsasim.config.experiment import Experiment, build_experiment
+from rsasim.config.keys import SHARD_KEYS
 from rsasim.config.overrides import Block, parse_overrides
 from rsasim.corpus.controls import with_voices
 from rsasim.datasets.load import read_dataset
 from rsasim.errors import ConfigError
 
 # These change how a run goes and not what it makes, so they stay out of its record.
-_UNRECORDED = ("out", "workers", "overwrite", "on_error", "dry_run")
+_SPREADING = ("executor", "scheduler", "shard", *SHARD_KEYS)
+_UNRECORDED = ("out", "workers", "overwrite", "on_error", "dry_run", *_SPREADING)
 
 
 def run_preview(arguments: argparse.Namespace) -> int:
@@ -31,6 +33,8 @@ def run_preview(arguments: argparse.Namespace) -> int:
     ids = [word.removeprefix("id=") for word in arguments.overrides if word.startswith("id=")]
     overrides = parse_overrides([f"out={DEFAULT_OUT}", *(w for w in arguments.overrides if not w.startswith("id="))])
     _refuse_models("preview", overrides)
+    for key in (key for key in overrides if key in _SPREADING):
+        raise ConfigError(f"{key} would have no effect, because a preview is one clip. Leave it out.")
     with composing(arguments.config_dir) as composer:
         job = build_experiment(with_recipe(overrides, composer), composer, "generate")
         if arguments.cfg:
@@ -75,7 +79,7 @@ def _run(command: str, words: list[str], arguments: argparse.Namespace) -> int:
     overrides = parse_overrides(ours)
     if command == "generate":
         _refuse_models(command, overrides)
-    recorded = ["rsasim", command, *(word for word in ours if word.partition("=")[0] not in _UNRECORDED)]
+    recorded = ["rsasim", command, *(word for word in ours if word.partition("=")[0].lstrip("+") not in _UNRECORDED)]
     recorded += ["--config-dir", arguments.config_dir] if arguments.config_dir else []
 
     with composing(arguments.config_dir) as composer:

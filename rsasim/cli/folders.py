@@ -1,9 +1,10 @@
-"""The commands that work on an earlier run's folder: verify, replay, export and report."""
+"""The commands that work on an earlier run's folder: verify, replay, merge, export and report."""
 
 from __future__ import annotations
 
 import argparse
 import sys
+from pathlib import Path
 
 from rsasim.corpus.verify import verify
 from rsasim.errors import ConfigError, RsasimError, suggest
@@ -24,7 +25,8 @@ _SOURCE_KEYS = (
     "cue.path",
     "cue.control_path",
 )
-_REPLAY_KEYS = ("out", *_SOURCE_KEYS, "format", "stems", "workers", "backend", "device", "overwrite")
+_RUNNING_KEYS = ("workers", "executor", "scheduler", "backend", "device", "overwrite")
+_REPLAY_KEYS = ("out", *_SOURCE_KEYS, "format", "stems", *_RUNNING_KEYS)
 
 
 def run_verify(arguments: argparse.Namespace) -> int:
@@ -64,6 +66,18 @@ def run_replay(arguments: argparse.Namespace) -> int:
                 "Either the manifest was edited, or this is another kind of processor."
             )
         print("The format, the backend or a package's version differs, which changes the last bits.", file=sys.stderr)
+    return 0
+
+
+def run_merge(arguments: argparse.Namespace) -> int:
+    """``rsasim merge``."""
+    from rsasim.cli.jobs import announce
+    from rsasim.runs.merge import merge
+
+    words = [arguments.folder, *arguments.overrides]
+    folders = [word for word in words if "=" not in word or (Path(word).is_dir() and not word.startswith("out="))]
+    settings: Json = {"out": None, **single_settings([word for word in words if word not in folders], ("out",))}
+    announce(merge(folders, **settings))
     return 0
 
 

@@ -44,11 +44,26 @@ settings, as Hydra overrides (defaults in brackets):
   sample_rate=HZ [16000]  format=flac|wav|float  stems=false|true
   signal_metrics=[si_sdr,stoi,level_change,dnsmos]  [none for generate; the first three for sweep]
   backend=auto|numpy|torch  device=cpu  on_error=skip|fail  overwrite=false|true  dry_run=false|true
-{models}
+{spread}{models}
 A comma or range() makes an axis, with one condition for each value: scene.k=1,2,4
 A list of two numbers is a range, drawn for each item: mix.snr_db=[0,20]
 """
 _OUT = "  out=FOLDER            where to write; the same command again resumes"
+_DASK = """\
+  executor=local|dask   dask runs on the cluster at scheduler=tcp://HOST:8786, which must see out and the inputs
+"""
+_SHARDS = """\
+  shard.index=I shard.count=N    make one part of the items, counted from 0; then see: rsasim merge --help
+"""
+_MERGE = """\
+settings:
+  out=FOLDER            a new folder; on the shards' file system the audio is linked and not copied
+
+examples:
+  rsasim generate scene=weather shard.count=4 'shard.index=range(4)' out=shards --multirun
+  rsasim merge shards out=corpus
+  rsasim merge part-a part-b out=run
+"""
 _PREVIEW = """\
   id=SOURCE_ID          the clip to render [the first]
   out=FOLDER            where to write; it replaces an earlier preview there [runs/preview]"""
@@ -88,7 +103,7 @@ settings:
   out=FOLDER            where to write the copy
   data=  audio_root=  alignments=  noise=  scene.talkers=  space.path=  cue.path=  cue.control_path=
                         where the sources are now
-  format=  stems=  workers=  backend=  device=  overwrite=  allow_pipes=    as for generate
+  format=  stems=  workers=  executor=  scheduler=  backend=  device=  overwrite=  allow_pipes=    as for generate
 """
 _EXPORT = """\
 settings:
@@ -99,12 +114,13 @@ settings:
   overwrite=false|true  replace an earlier export in out
 """
 EPILOGS = {
-    "preview": _SETTINGS.format(out=_PREVIEW, models=""),
-    "generate": _SETTINGS.format(out=_OUT, models=""),
-    **dict.fromkeys(("sweep", "demo"), _SETTINGS.format(out=_OUT, models=_MODELS + _TASKS)),
-    "threshold": _SETTINGS.format(out=_OUT, models=_MODELS + _TASKS + _THRESHOLD),
+    "preview": _SETTINGS.format(out=_PREVIEW, spread="", models=""),
+    "generate": _SETTINGS.format(out=_OUT, spread=_DASK + _SHARDS, models=""),
+    **dict.fromkeys(("sweep", "demo"), _SETTINGS.format(out=_OUT, spread=_DASK + _SHARDS, models=_MODELS + _TASKS)),
+    "threshold": _SETTINGS.format(out=_OUT, spread=_DASK, models=_MODELS + _TASKS + _THRESHOLD),
     "score": _SCORE,
     "gate": _GATE,
     "replay": _REPLAY,
+    "merge": _MERGE,
     "export": _EXPORT,
 }

@@ -13,6 +13,7 @@ from rsasim.datasets.load import read_dataset
 from rsasim.notices import counted
 
 if TYPE_CHECKING:
+    from rsasim.runs.run import Run
     from rsasim.runs.sweep import Sweep
     from rsasim.runs.threshold import Search
 
@@ -41,10 +42,16 @@ def run_job(job: Job, *, dry_run: bool = False) -> None:
         from rsasim.runs.forecast import forecast
 
         print(forecast(job, None) if isinstance(job, Generation) else forecast(job.generation, job.evaluation))
-    elif isinstance(result := job.run(), Corpus):
+    else:
+        announce(job.run())
+
+
+def announce(result: Corpus | Run) -> None:
+    """Print what a command made."""
+    if isinstance(result, Corpus):
         print(summary(result))
     else:
-        print(f"{result}\n\nReport: {result.report}")
+        print(f"{result}\n\nReport: {result.report}" if result.report.is_file() else result)
 
 
 def summary(corpus: Corpus) -> str:

@@ -25,6 +25,7 @@ _COMMANDS = {
     "report": ("folders", "print a run's tables and write its report.html again"),
     "verify": ("folders", "measure a corpus's files again, against its manifest"),
     "replay": ("folders", "render a corpus again from the plans in its manifest"),
+    "merge": ("folders", "join the shards of a corpus or a sweep into the files of one run"),
     "export": ("folders", "copy a corpus for Hugging Face, Lhotse, Kaldi, NeMo, WebDataset or Praat"),
     "list": ("listing", "show the scenes, spaces, noise classes, stages, models, tasks and recipes"),
 }
@@ -84,7 +85,8 @@ def _parser(command: str) -> argparse.ArgumentParser:
     parser = _Parser(f"rsasim {command}", description=summary, formatter_class=argparse.RawDescriptionHelpFormatter)
     takes_folder = module == "folders" or command == "gate"
     if takes_folder:
-        parser.add_argument("folder", help="the out folder of an earlier run")
+        shards = "each shard's out folder, or the folder that holds them"
+        parser.add_argument("folder", help=shards if command == "merge" else "the out folder of an earlier run")
     if command == "list":
         parser.add_argument("group", nargs="?", help="only one group, such as scene, classes, accent or recipe")
     if command in EPILOGS:
@@ -94,7 +96,7 @@ def _parser(command: str) -> argparse.ArgumentParser:
         parser.add_argument("--cfg", "-c", choices=("job", "hydra", "all"), help="show the config, and do not run")
         parser.add_argument("--resolve", action="store_true", help="with --cfg: fill in Hydra's interpolations too")
     if module == "experiments" and command != "preview":
-        parser.add_argument("--multirun", "-m", action="store_true", help="one job for each condition, by a launcher")
+        parser.add_argument("--multirun", "-m", action="store_true", help="a launcher's job per condition or shard")
     if not takes_folder:
         parser.add_argument("--config-dir", "-cd", metavar="FOLDER", help="your own scenes, spaces, models and recipes")
     return parser

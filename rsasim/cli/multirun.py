@@ -1,4 +1,4 @@
-"""``--multirun``: one job for each condition, handed to a Hydra launcher."""
+"""``--multirun``: one job for each condition or each shard, handed to a Hydra launcher."""
 
 from __future__ import annotations
 
@@ -7,8 +7,9 @@ import functools
 import itertools
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from hydra._internal.callbacks import Callbacks
 from hydra.core.global_hydra import GlobalHydra
@@ -23,10 +24,10 @@ from rsasim.config.experiment import Experiment, build_experiment
 from rsasim.config.keys import RUN_KEYS
 from rsasim.config.overrides import Block, Setting, literal
 from rsasim.corpus.conditions import check_count, name_part
-from rsasim.corpus.folder import WORK
+from rsasim.corpus.folder import WORK, output_path
 from rsasim.datasets.load import data_path, read_dataset
 from rsasim.errors import RsasimError
-from rsasim.files import folded, json_digest, safe_name
+from rsasim.files import Json, folded, json_digest, safe_name
 from rsasim.notices import counted
 from rsasim.settings import absolute_path
 
@@ -34,35 +35,63 @@ from rsasim.settings import absolute_path
 def split_into_jobs(blocks: Sequence[Block], composer: Composer, command: str) -> list[Experiment]:
     """An experiment for each condition, model and value of a run's own keys, each with a subfolder of ``out``.
 
+    With shards, a job is one shard with all of its conditions and models, so that they still share their work.
     Paths are made absolute here, once, because a launcher may start its jobs anywhere.
     """
     axes = {key: setting.values for key, setting in blocks[0].items() if key in RUN_KEYS and setting.is_axis}
     check_count(map(len, axes.values()))
+    # One experiment serves every shard, since building it lists the noise and the donors.
+    indices = axes.pop("shard.index", ())
     jobs: dict[str, Experiment] = {}
     for values in itertools.product(*axes.values()):
         chosen = dict(zip(axes, values, strict=True))
         fixed = {key: Setting((value,)) for key, value in chosen.items()}
+        fixed |= {"shard.index": Setting(indices[:1])} if indices else {}
         whole = build_experiment([block | fixed for block in blocks], composer, command)
-        data = None if whole.data is None else str(data_path(whole.data))
-        every = whole.evaluation.models if whole.evaluation else {}
-        choices = [{name: model} for name, model in every.items()] or [{}]
-        for condition, models in itertools.product(whole.conditions, choices):
-            parts = [condition.name, *(name_part(key, value) for key, value in chosen.items())]
-            name = safe_name("-".join([*parts, *(models if len(choices) > 1 else ())]))
-            name += f"-{json_digest(chosen)[:8]}" if folded(name) in jobs else ""
+        whole = dataclasses.replace(whole, data=None if whole.data is None else str(data_path(whole.data)))
+        for name, job in _by_shard(whole, chosen, indices) if whole.options.shard else _by_condition(whole, chosen):
+            if folded(name) in jobs:
+                first, slash, rest = name.partition("/")
+                name = f"{first}-{json_digest(chosen)[:8]}{slash}{rest}"
             out = whole.out and str(absolute_path("out", whole.out) / name)
-            own = whole.evaluation and dataclasses.replace(whole.evaluation, models=models)
-            jobs[folded(name)] = dataclasses.replace(whole, data=data, out=out, conditions=[condition], evaluation=own)
+            jobs[folded(name)] = dataclasses.replace(job, out=out)
     return list(jobs.values())
+
+
+def _by_condition(whole: Experiment, chosen: Json) -> Iterator[tuple[str, Experiment]]:
+    every = whole.evaluation.models if whole.evaluation else {}
+    choices = [{name: model} for name, model in every.items()] or [{}]
+    for condition, models in itertools.product(whole.conditions, choices):
+        parts = [condition.name, *(name_part(key, value) for key, value in chosen.items())]
+        name = safe_name("-".join([*parts, *(models if len(choices) > 1 else ())]))
+        own = whole.evaluation and dataclasses.replace(whole.evaluation, models=models)
+        yield name, dataclasses.replace(whole, conditions=[condition], evaluation=own)
+
+
+def _by_shard(whole: Experiment, chosen: Json, indices: Sequence[Any]) -> Iterator[tuple[str, Experiment]]:
+    """Each run's shards lie in a folder of their own, which is what a merge takes."""
+    assert whole.options.shard is not None
+    first, count = whole.options.shard
+    run = safe_name("-".join(name_part(key, value) for key, value in chosen.items())) + "/" if chosen else ""
+    every = [dataclasses.replace(whole.options, shard=(index, count)) for index in indices or [first]]
+    for options in {options.shard: options for options in every}.values():
+        assert options.shard is not None
+        yield f"{run}shard-{options.shard[0]}", dataclasses.replace(whole, options=options)
 
 
 def launch(jobs: Sequence[Experiment], composer: Composer, for_hydra: Sequence[str]) -> int:
     """Check every job, run them all, and return the exit status."""
     for (data, reading), alike in itertools.groupby(jobs, lambda job: (job.data, job.reading)):
         dataset = read_dataset(data, reading)
+        checked = None
         for job in alike:
-            prepare(job, dataset)
-    logs = Path(str(jobs[0].out)).parent / WORK / "launcher"
+            # The shards of one run differ only in their folders.
+            if job.conditions is checked:
+                output_path(job.out)
+            else:
+                prepare(job, dataset)
+            checked = job.conditions
+    logs = Path(os.path.commonpath([Path(str(job.out)).parent for job in jobs])) / WORK / "launcher"
     defaults = ["hydra.mode=MULTIRUN", "hydra/job_logging=none", "hydra/hydra_logging=none", "hydra.output_subdir=null"]
     logs.mkdir(parents=True, exist_ok=True)
     config = composer.hydra_config(

@@ -89,7 +89,7 @@ def configured(composer: Composer, chosen: Json) -> tuple[Json, set[str]]:
     config = composer.compose(
         _implied(chosen) | {group: chosen[group] or "none" for group in GROUPS if group in chosen}
     )
-    for key in config.keys() - {*RUN_KEYS, *GROUPS, "noise", "mix", "columns"}:
+    for key in config.keys() - {*RUN_KEYS, *GROUPS, "noise", "mix", "columns", "shard"}:
         raise ConfigError(f"A config file sets {key}, which is not a setting. {suggest(key, RUN_KEYS)}")
     applying = {*RUN_KEYS, *GROUPS, *SERIES_KEYS, *SPACE_KEYS.get(config["space"].get("kind"), ())}
     for group in (group for group in GROUP_KEYS if config[group]):

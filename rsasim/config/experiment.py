@@ -86,7 +86,7 @@ def build_experiment(blocks: Sequence[Block], composer: Composer, command: str) 
         config["data"],
         Reading.checked(**{key: config[key] for key in (*READING_KEYS, "columns")}),
         config["out"],
-        Options(**{key: config[key] for key in OPTION_KEYS}),
+        Options(**{key: config[key] for key in OPTION_KEYS}, shard=_shard(config["shard"])),
         conditions,
         evaluation,
         goal,
@@ -95,6 +95,12 @@ def build_experiment(blocks: Sequence[Block], composer: Composer, command: str) 
         shown,
         {key: _distinct(blocks, key) for key in axes_of(blocks, every_key)},
     )
+
+
+def _shard(given: Any) -> Any:
+    if not isinstance(given, dict) or given.keys() != {"index", "count"}:
+        raise ConfigError("A config file sets shard, which takes only index and count.")
+    return None if given["index"] is None and given["count"] is None else (given["index"], given["count"])
 
 
 def _with_levels(blocks: Sequence[Block]) -> tuple[Goal, list[Block]]:

@@ -13,10 +13,11 @@ from rsasim.stages.presets import setting_names
 from rsasim.stages.scene_keys import SCENE_KEYS, base_key
 from rsasim.stages.spaces import SPACES
 
-OPTION_KEYS = tuple(name for name in setting_names(Options) if name not in ("progress", "command"))
+OPTION_KEYS = tuple(name for name in setting_names(Options) if name not in ("progress", "command", "shard"))
+SHARD_KEYS = ("shard.index", "shard.count")
 READING_KEYS = tuple(name for name in setting_names(Reading) if name != "columns")
 _DATA_KEYS = ("data", *READING_KEYS, *(f"columns.{role}" for role in ROLES))
-RUN_KEYS = (*_DATA_KEYS, "out", *OPTION_KEYS, "slices", "optional_tasks", "speak_text", "dry_run")
+RUN_KEYS = (*_DATA_KEYS, "out", *OPTION_KEYS, *SHARD_KEYS, "slices", "optional_tasks", "speak_text", "dry_run")
 SPACE_KEYS = {kind: [f"space.{name}" for name in setting_names(space)] for kind, space in SPACES.items()}
 GROUP_KEYS = {group: keys_of(group) for group in GROUP_STAGES}
 CONDITION_KEYS = (

@@ -38,6 +38,7 @@ _PATH_KEYS = frozenset(
 # Hydra would turn a folder called 19_198 into a number, and refuses spaces, "=" and most scripts.
 _TEXT_KEYS = {
     "split",
+    "scheduler",
     "voice",
     "voice.name",
     "channel",

@@ -68,6 +68,12 @@ def claimed(folder: Path) -> Iterator[None]:
         lock.release()
 
 
+def remove_partial_files(folder: Path) -> None:
+    """Remove what killed processes were writing."""
+    for partial in folder.rglob(f".*{PARTIAL_SUFFIX}"):
+        partial.unlink(missing_ok=True)
+
+
 def withdraw_results(folder: Path) -> None:
     """Remove a sweep's results, which no longer describe the audio. Its outputs stay, to be reused."""
     if (folder / "predictions.jsonl").is_file():

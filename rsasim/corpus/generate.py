@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
+from rsasim.corpus.cluster import Cluster, check_sendable, started
 from rsasim.corpus.conditions import Condition, Conditions, as_conditions
 from rsasim.corpus.controls import with_cue_controls, with_own_talkers
-from rsasim.corpus.folder import Corpus, claimed, output_path
+from rsasim.corpus.folder import Corpus, output_path
 from rsasim.corpus.options import Options
 from rsasim.corpus.record import assets_of, describe_conditions, new_record, read_record
+from rsasim.corpus.shards import describe_shard, shard_of
 from rsasim.corpus.store import fill
 from rsasim.corpus.worker import Renderer, Task
 from rsasim.datasets.dataset import Dataset, has_audio, items_of, origin_of, sample
@@ -31,6 +34,9 @@ def generate(
     seed: int = 0,
     limit: int | None = None,
     workers: int | None = None,
+    executor: str = "local",
+    scheduler: str | None = None,
+    shard: tuple[int, int] | None = None,
     sample_rate: int | None = None,
     format: str = "flac",
     stems: bool = False,
@@ -50,6 +56,9 @@ def generate(
         seed: With an item's id, it decides every random draw.
         limit: Keep the first so many items in the order of their ids' hashes.
         workers: Processes; by default one for each available core that there is work for.
+        executor: ``local``, or ``dask`` for a cluster whose workers see ``out`` and the inputs at the same paths.
+        scheduler: The address of that cluster's scheduler, such as ``tcp://HOST:8786``.
+        shard: An index from 0 and a count, to make only that part of the items. `merge` joins the parts.
         sample_rate: The rate of the output; by default that of the clips.
         format: ``flac`` or ``wav`` (16-bit), or ``float`` (32-bit WAV).
         stems: Also write the speech and the noise as heard, and the talker's impulse response.
@@ -68,6 +77,9 @@ def generate(
         seed=seed,
         limit=limit,
         workers=workers,
+        executor=executor,
+        scheduler=scheduler,
+        shard=shard,
         sample_rate=sample_rate,
         format=format,
         stems=stems,
@@ -84,47 +96,58 @@ def generate(
 class Generation:
     """A corpus that has been checked and can be made. Nothing is written before `run` or `fill`."""
 
-    def __init__(self, clips: Any, conditions: Sequence[Condition], out: object, options: Options) -> None:
+    def __init__(
+        self, clips: Any, conditions: Sequence[Condition], out: object, options: Options, *, is_sweep: bool = False
+    ) -> None:
         whole = as_dataset(clips, options.sample_rate)
-        self.dataset = sample(whole, options.limit)
+        check_sendable(whole, options)
+        self.dataset = limited = sample(whole, options.limit)
+        self._shard: Json = {}
+        if options.shard is not None:
+            self.dataset = shard_of(limited, *options.shard)
+            self._shard = {"shard": describe_shard(limited, *options.shard, options.signal_metrics or (), is_sweep)}
         self.conditions = conditions = with_own_talkers(conditions, whole)
         self.options = options
         self.folder = output_path(out)
         self.backend = backend_for(self.folder, options)
-        if not self.dataset:
+        if not limited:
             raise ConfigError("There are no clips to render.")
         if not any(condition.pipeline.speaks for condition in conditions) and not has_audio(whole):
             raise ConfigError(
                 f"{whole.path or 'The dataset'} has text, and no audio was found for it. To speak it, add voice=piper "
                 "or voice=kokoro. If it has audio, say where with columns.audio=NAME or audio_root=FOLDER."
             )
-        # Clashes are looked for before the limit, so that an item's file name does not depend on it.
+        # Clashes are looked for before the limit and the shard, so that an item's file name depends on neither.
         self._clashing = repeated(folded(safe_name(id)) for id in whole.ids)
         self._described = describe_conditions(conditions)
         check_apart(self.folder, self.dataset, self._described)
 
     def run(self) -> Corpus:
         """Claim the folder and fill it."""
-        with claimed(self.folder):
-            return self.fill()
+        with self.started() as cluster:
+            return self.fill(cluster)
+
+    def started(self) -> AbstractContextManager[Cluster | None]:
+        """Claim the folder, and connect to the cluster if there is one."""
+        forget_notices()
+        return started(self.folder, self.options, self.dataset, self.record())
 
     def record(self) -> Json:
         """What ``run.json`` will say."""
         options, rate = self.options, self.dataset.sample_rate
         config: Json = {**describe_data(self.dataset), "seed": options.seed, "limit": options.limit}
         config |= {"sample_rate": rate, "format": options.format, "stems": options.stems}
-        return new_record(config, self._described, self.backend, options.command)
+        return new_record(config, self._described, self.backend, options.command) | self._shard
 
-    def fill(self) -> Corpus:
-        """Fill a folder that the caller has claimed."""
-        forget_notices()
+    def fill(self, cluster: Cluster | None) -> Corpus:
+        """Fill a folder that the caller has `started`."""
         options, rate, record = self.options, self.dataset.sample_rate, self.record()
         conditions = {condition.name: condition for condition in self.conditions}
         metrics = options.signal_metrics or ()
         renderer = Renderer(
             self.folder, conditions, options.seed, rate, options.format, options.stems, self.backend, metrics
         )
-        return fill(renderer, record, _tasks(self.dataset, self._clashing), set(self.dataset.ids), options)
+        return fill(renderer, record, _tasks(self.dataset, self._clashing), set(self.dataset.ids), options, cluster)
 
 
 def backend_for(folder: Path, options: Options) -> Backend:

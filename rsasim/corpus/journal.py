@@ -7,12 +7,26 @@ import sqlite3
 import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TypeAlias
 
 from rsasim.corpus.folder import WORK
 from rsasim.errors import ConfigError
 from rsasim.files import Json, json_line, read_own_jsonl
 
 _COMMIT_INTERVAL_S = 1.0
+
+Entry: TypeAlias = tuple[bytes, str, bool, str]
+"""A row or a skip as the journal keeps it: its source id, its condition, whether it is a skip, and its JSON."""
+
+
+def entry_of(row: Json) -> Entry:
+    """A manifest row or a skip, ready to be entered."""
+    return _blob(row["source_id"]), row["condition"], "reason" in row, json_line(row)
+
+
+def order_of(row: Json) -> tuple[bytes, bytes]:
+    """The key by which the journal sorts the listings."""
+    return row["condition"].encode(), _blob(row["source_id"])
 
 
 class Journal:
@@ -33,7 +47,7 @@ class Journal:
         self._db.execute("PRAGMA user_version = 1")
         manifest = folder / "manifest.jsonl"
         try:
-            self._insert(read_own_jsonl(manifest) if manifest.is_file() else ())
+            self._insert(map(entry_of, read_own_jsonl(manifest)) if manifest.is_file() else ())
         except BaseException as error:
             self.discard()
             if isinstance(error, KeyError):
@@ -41,7 +55,7 @@ class Journal:
             raise
         self._db.commit()
 
-    def add(self, entries: Iterable[Json]) -> None:
+    def add(self, entries: Iterable[Entry]) -> None:
         """Enter rows and skips in place of any earlier ones."""
         self._insert(entries)
         if time.monotonic() - self._committed > _COMMIT_INTERVAL_S:
@@ -89,9 +103,8 @@ class Journal:
         self._db.close()
         self._path.unlink()
 
-    def _insert(self, entries: Iterable[Json]) -> None:
-        values = ((_blob(e["source_id"]), e["condition"], "reason" in e, json_line(e)) for e in entries)
-        self._db.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?)", values)
+    def _insert(self, entries: Iterable[Entry]) -> None:
+        self._db.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?)", entries)
 
 
 def _blob(source_id: str) -> bytes:

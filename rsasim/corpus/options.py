@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rsasim.audio import FORMATS
+from rsasim.corpus.shards import checked_shard
 from rsasim.corpus.signal import checked_metrics
+from rsasim.errors import ConfigError
 from rsasim.settings import choice, flag, integer
 
 
@@ -21,6 +23,9 @@ class Options:
     seed: int = 0
     limit: int | None = None
     workers: int | None = None
+    executor: str = "local"
+    scheduler: str | None = None
+    shard: tuple[int, int] | None = None
     sample_rate: int | None = None
     format: str = "flac"
     stems: bool = False
@@ -36,6 +41,13 @@ class Options:
         integer("seed", self.seed, 0)
         if self.workers is not None:
             integer("workers", self.workers, 1, 1024)
+        if choice("executor", self.executor, ("local", "dask")) == "local":
+            if self.scheduler is not None:
+                raise ConfigError("scheduler would have no effect on a local run. Add executor=dask.")
+        elif not isinstance(self.scheduler, str) or not self.scheduler.strip():
+            raise ConfigError("executor=dask needs a running scheduler's address. Add scheduler=tcp://HOST:8786.")
+        if self.shard is not None:
+            object.__setattr__(self, "shard", checked_shard(self.shard))
         choice("format", self.format, list(FORMATS))
         if self.signal_metrics is not None:
             object.__setattr__(self, "signal_metrics", checked_metrics(self.signal_metrics))

@@ -131,6 +131,11 @@ def outdated_conditions(stored: Json, wanted: Json) -> dict[str, str]:
     return outdated
 
 
+def differences(old: Json, new: Json) -> list[str]:
+    """Each value that is not the same in two trees of settings, in words."""
+    return list(_changes("", old, new))
+
+
 def _changes(key: str, old: Any, new: Any) -> Iterator[str]:
     shown = key.replace(".settings", "").replace("scene.space", "space").replace("scene.noise", "noise")
     if not isinstance(old, dict) or not isinstance(new, dict) or old.get("kind") != new.get("kind"):

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from rsasim.corpus.cluster import check_sendable, started
 from rsasim.corpus.conditions import Condition
 from rsasim.corpus.controls import with_own_talkers
-from rsasim.corpus.folder import Corpus, RowsBySource, claimed, inside, output_path, record_of
+from rsasim.corpus.folder import Corpus, RowsBySource, inside, output_path, record_of
 from rsasim.corpus.generate import backend_for, check_apart, describe_data
 from rsasim.corpus.options import Options
 from rsasim.corpus.record import assets_of, new_record
@@ -63,6 +64,8 @@ def replay(
     format: str | None = None,
     stems: bool | None = None,
     workers: int | None = None,
+    executor: str = "local",
+    scheduler: str | None = None,
     backend: str = "auto",
     device: str = "cpu",
     overwrite: bool = False,
@@ -83,6 +86,8 @@ def replay(
         format=config["format"],
         stems=config["stems"],
         workers=workers,
+        executor=executor,
+        scheduler=scheduler,
         backend=backend,
         device=device,
         overwrite=overwrite,
@@ -107,6 +112,7 @@ def replay(
 
     dataset = _source(data, config, audio_root=audio_root, alignments=alignments, allow_pipes=allow_pipes)
     conditions = {condition.name: condition for condition in with_own_talkers(list(conditions.values()), dataset)}
+    check_sendable(dataset, options)
     check_apart(folder, dataset, described)
     rows = RowsBySource(original)
     if absent := rows.offsets.keys() - dataset.ids:
@@ -123,14 +129,16 @@ def replay(
 
     chosen = backend_for(original.path, options)
     record = new_record(config | describe_data(dataset), described, chosen, stored.get("command"))
-    metrics = checked_metrics(metrics_in(next(iter(original))))
+    first = next(iter(original), None)
+    metrics = checked_metrics(metrics_in(first) if first else ())
     renderer = Renderer(
         folder, conditions, config["seed"], config["sample_rate"], options.format, options.stems, chosen, metrics
     )
     skips = original.skipped
-    with claimed(folder):
+    with started(folder, options, dataset, record) as cluster:
         tasks = (task(item) for item in items_of(dataset) if item.id in rows.offsets)
-        made = fill(renderer, record, tasks, {*rows.offsets, *(s["source_id"] for s in skips)}, options, skips)
+        ids = {*rows.offsets, *(skip["source_id"] for skip in skips)}
+        made = fill(renderer, record, tasks, ids, options, cluster, skips)
     digests = {row["id"]: row["sha256"] for row in original}
     same_setup = all(record["config"][key] == stored["config"][key] for key in ("format", "backend", "device"))
     return Replay(

@@ -7,17 +7,18 @@ import contextlib
 import dataclasses
 import json
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from rsasim.corpus.executor import run_tasks, worker_count
-from rsasim.corpus.folder import Corpus, files_of, inside, withdraw_results
-from rsasim.corpus.journal import Journal
+from rsasim.corpus.cluster import Cluster
+from rsasim.corpus.executor import Done, run_tasks
+from rsasim.corpus.folder import Corpus, files_of, inside, remove_partial_files, withdraw_results
+from rsasim.corpus.journal import Journal, entry_of
 from rsasim.corpus.options import Options
 from rsasim.corpus.record import outdated_conditions, read_record, write_record
-from rsasim.corpus.worker import Outcome, Renderer, Task
+from rsasim.corpus.worker import Renderer, Task
 from rsasim.errors import ConfigError, ItemError, RsasimError
-from rsasim.files import PARTIAL_SUFFIX, Json, write_lines
+from rsasim.files import Json, write_lines
 from rsasim.notices import counted, notice, progress_bar
 
 
@@ -27,6 +28,7 @@ def fill(
     tasks: Iterable[Task],
     ids: Collection[str],
     options: Options,
+    cluster: Cluster | None,
     known_skips: Sequence[Json] = (),
 ) -> Corpus:
     """Do the tasks, and write the manifest and the record.
@@ -41,11 +43,13 @@ def fill(
     journal = Journal(folder)
     try:
         _make_way(folder, journal, record, ids, options.overwrite)
-        journal.add(known_skips)
+        journal.add(map(entry_of, known_skips))
         resumed = (dataclasses.replace(task, stored=journal.rows_of(task.item.id)) for task in tasks)
-        workers = worker_count(options.workers, len(ids), [c.pipeline for c in renderer.conditions.values()])
-        with contextlib.closing(run_tasks(renderer, resumed, workers)) as outcomes:
+        with contextlib.closing(run_tasks(renderer, resumed, len(ids), options.workers, cluster)) as outcomes:
             _collect(folder, journal, outcomes, len(ids) * len(renderer.conditions) - len(known_skips), options)
+        if cluster is not None:
+            # A cluster carries on when a worker dies, perhaps in the middle of a file.
+            remove_partial_files(folder)
         rows, skips = journal.counts(skipped=False), journal.counts(skipped=True)
         reasons = collections.Counter(json.loads(line)["reason"] for line in journal.lines(skipped=True))
         write_lines(folder / "manifest.jsonl", journal.lines(skipped=False))
@@ -57,7 +61,8 @@ def fill(
             journal.close()
         raise
     journal.discard()
-    _report_skips(renderer, rows, reasons)
+    conditions = {name: bool(condition.pipeline) for name, condition in renderer.conditions.items()}
+    report_skips(folder, conditions, rows, reasons, is_whole=options.shard is None)
     return Corpus(folder)
 
 
@@ -68,7 +73,8 @@ def _make_way(folder: Path, journal: Journal, record: Json, ids: Collection[str]
     if dropped and not overwrite:
         causes = list(dict.fromkeys(outdated[condition] for _, condition in dropped if condition in outdated))
         if gone := {source_id for source_id, _ in dropped if source_id not in ids}:
-            causes.append(f"data and limit leave out {counted(len(gone), 'stored item')}, such as {min(gone)}")
+            keys = "data, limit and shard" if "shard" in record else "data and limit"
+            causes.append(f"{keys} leave out {counted(len(gone), 'stored item')}, such as {min(gone)}")
         if stored and stored["complete"]:
             journal.discard()
         raise ConfigError(
@@ -85,8 +91,7 @@ def _make_way(folder: Path, journal: Journal, record: Json, ids: Collection[str]
             record["earlier_versions"] = earlier
         record.update({key: stored[key] for key in ("models", "tasks") if key in stored})
         if not stored["complete"]:
-            for partial in folder.rglob(f".*{PARTIAL_SUFFIX}"):
-                partial.unlink(missing_ok=True)
+            remove_partial_files(folder)
     if dropped:
         (folder / "manifest.jsonl").unlink(missing_ok=True)
         withdraw_results(folder)
@@ -99,30 +104,30 @@ def _make_way(folder: Path, journal: Journal, record: Json, ids: Collection[str]
     write_record(folder, record)
 
 
-def _collect(folder: Path, journal: Journal, outcomes: Iterator[Outcome], total: int, options: Options) -> None:
+def _collect(folder: Path, journal: Journal, outcomes: Iterator[Done], total: int, options: Options) -> None:
     reused = replaced = 0
     changed = False
     with progress_bar("Rendering", total, show=options.progress) as bar:
         for outcome in outcomes:
-            rows = [entry for entry in outcome.entries if "reason" not in entry]
-            if not changed and (outcome.replaced or len(rows) > outcome.reused):
+            skips = [line for _, _, is_skip, line in outcome.entries if is_skip]
+            if not changed and (outcome.replaced or len(outcome.entries) - len(skips) > outcome.reused):
                 changed = True
                 withdraw_results(folder)
             if outcome.replaced:
                 (folder / "manifest.jsonl").unlink(missing_ok=True)
                 for row in outcome.replaced:
-                    _remove_files(folder, row, keep=[path for new in rows for path in files_of(new)])
+                    _remove_files(folder, row, keep=outcome.files)
             journal.add(outcome.entries)
             reused += outcome.reused
             replaced += len(outcome.replaced)
             for message in outcome.notices:
                 notice(message)
-            for skip in outcome.entries if options.on_error == "fail" else ():
-                if "reason" in skip:
-                    raise ItemError(
-                        f"{skip['source_id']} in {skip['condition']}: {skip['reason']}. "
-                        "With on_error=skip the other items are kept."
-                    )
+            if skips and options.on_error == "fail":
+                skip = json.loads(skips[0])
+                raise ItemError(
+                    f"{skip['source_id']} in {skip['condition']}: {skip['reason']}. "
+                    "With on_error=skip the other items are kept."
+                )
             bar.update(len(outcome.entries))
     if reused:
         notice(f"Reused {counted(reused, 'clip')} that {folder} already held.")
@@ -138,13 +143,26 @@ def _remove_files(folder: Path, row: Json, keep: Collection[str]) -> None:
                 path.unlink(missing_ok=True)
 
 
-def _report_skips(renderer: Renderer, rows: dict[str, int], reasons: collections.Counter[str]) -> None:
+def report_skips(
+    folder: Path,
+    conditions: Mapping[str, bool],
+    rows: Mapping[str, int],
+    reasons: collections.Counter[str],
+    *,
+    is_whole: bool = True,
+) -> None:
+    """Say what was skipped, and raise if that is all of a whole run. A shard may hold nothing but one bad item.
+
+    Args:
+        conditions: Whether each changes the audio.
+        rows: How many rows each has, if any.
+    """
     if not reasons:
         return
-    summary = f"The commonest reason: {reasons.most_common(1)[0][0]}. See {renderer.folder / 'skipped.jsonl'}"
-    perturbed = [name for name, condition in renderer.conditions.items() if condition.pipeline]
-    if not any(name in rows for name in perturbed or renderer.conditions):
+    summary = f"The commonest reason: {reasons.most_common(1)[0][0]}. See {folder / 'skipped.jsonl'}"
+    perturbed = [name for name, changes in conditions.items() if changes]
+    if is_whole and not any(name in rows for name in perturbed or conditions):
         raise RsasimError(f"Every item was skipped. {summary}")
     notice(f"Skipped {reasons.total():,} of {counted(reasons.total() + sum(rows.values()), 'clip')}. {summary}")
-    if empty := [name for name in renderer.conditions if name not in rows]:
+    if empty := [name for name in conditions if name not in rows]:
         notice(f"No item is left in: {', '.join(empty)}.")

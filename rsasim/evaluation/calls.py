@@ -5,39 +5,25 @@ from __future__ import annotations
 import contextlib
 import itertools
 import json
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from rsasim.audio import Audio, resample
+from rsasim.corpus.cluster import Cluster
 from rsasim.corpus.options import Options
-from rsasim.errors import ConfigError, RsasimError
+from rsasim.errors import RsasimError
+from rsasim.evaluation.dispatch import Dispatcher, Failure, Query
 from rsasim.files import Json, json_digest, json_line, write_lines
 from rsasim.models.cascade import TRANSCRIBE, Cascade
 from rsasim.models.function import Function
-from rsasim.models.model import Model, Request
+from rsasim.models.model import Model
 from rsasim.notices import counted, notice, progress_bar
 
+__all__ = ["Answer", "Caller", "Query", "outputs_in", "write_outputs"]
+
+_OUTPUTS = "outputs.jsonl"
 _FAILURES_BEFORE_STOPPING = 25
 _UNREACHABLE_BEFORE_STOPPING = 8
-
-
-class Sound(NamedTuple):
-    """Audio that is read only if a call needs it."""
-
-    name: str
-    sha256: str
-    duration_s: float
-    read: Callable[[], tuple[Audio, int]]
-
-
-class Query(NamedTuple):
-    """What one call is given."""
-
-    prompt: str
-    sounds: tuple[Sound, ...] = ()
-    seed: int = 0
 
 
 class Answer(NamedTuple):
@@ -54,10 +40,15 @@ class Caller:
 
     Args:
         also: Another run, whose outputs serve too.
+        cluster: Where the models run, if not here.
     """
 
-    def __init__(self, folder: Path, options: Options, also: Path | None = None) -> None:
-        self._path, self._options = folder / "outputs.jsonl", options
+    def __init__(
+        self, folder: Path, options: Options, also: Path | None = None, cluster: Cluster | None = None
+    ) -> None:
+        self._path, self._options = folder / _OUTPUTS, options
+        self._dispatcher = Dispatcher(options.device, cluster)
+        self._probed: list[str] = []
         self._described: dict[int, tuple[Model, Json]] = {}
         files = [(also or folder) / self._path.name, folder / "predictions.jsonl", self._path]
         self._outputs: dict[str, str] = {}
@@ -68,11 +59,22 @@ class Caller:
             else:
                 self._outputs[call] = output
 
+    @property
+    def is_for_shard(self) -> bool:
+        """Whether it sees only a part of the run's items."""
+        return self._options.shard is not None
+
+    def probe(self, name: str, model: Model, query: Query) -> tuple[str | None, list[str]]:
+        """An output that is asked for quietly and whose failure stops nothing, and the calls that it takes."""
+        self._probed = []
+        return self.ask(name, model, [query], is_probe=True)[0].output, self._probed
+
     def ask(self, name: str, model: Model, queries: Sequence[Query], *, is_probe: bool = False) -> list[Answer]:
         """An answer to each query. A probe is made in silence, and its failure stops nothing."""
         if isinstance(model, Cascade):
             return self._ask_cascade(name, model, queries, is_probe)
         calls = self._keys(name, model, queries)
+        self._probed += calls if is_probe else ()
         # By length, so that a batch's transcripts end at about the same time.
         pairs = sorted(zip(calls, queries, strict=True), key=lambda pair: sum(s.duration_s for s in pair[1].sounds))
         pairs = [pair for pair in pairs if pair[0] not in self._outputs]
@@ -99,7 +101,7 @@ class Caller:
 
     def tidy(self) -> None:
         """Put ``outputs.jsonl`` in order, so that a resumed run's equals an unbroken one's."""
-        write_lines(self._path, (json_line({"call": c, "output": o}) for c, o in sorted(self._outputs.items())))
+        write_outputs(self._path.parent, self._outputs)
 
     def _keys(self, name: str, model: Model, queries: Sequence[Query]) -> list[str]:
         if id(model) not in self._described:
@@ -138,22 +140,22 @@ class Caller:
         with (
             self._path.open("a", encoding="utf-8") as log,
             progress_bar(name, len(needed), show=self._options.progress and not is_probe, unit="call") as bar,
-            contextlib.closing(_results(model, needed, self._options.device)) as results,
+            contextlib.closing(self._dispatcher.results(model, needed)) as results,
         ):
             for call, result in results:
                 bar.update()
-                unreachable = unreachable + 1 if isinstance(result, ConnectionError) else 0
+                unreachable = unreachable + 1 if isinstance(result, Failure) and result.is_unreachable else 0
                 if isinstance(result, str):
                     self._outputs[call], has_worked = result, True
                     # The newline comes first, to end a line that a killed run left unfinished.
                     print("\n" + json_line({"call": call, "output": result}), end="", file=log, flush=True)
                     continue
-                errors[call] = f"{type(result).__name__}: {result}"
+                errors[call] = result.reason
                 if self._options.on_error == "fail":
                     where = next((sound.name for sound in needed[call].sounds), "a text")
                 elif not has_worked and (
                     len(errors.keys() - self._failed_before) == _FAILURES_BEFORE_STOPPING
-                    or (len(errors) == len(needed) and not is_known)
+                    or (len(errors) == len(needed) and not is_known and not self.is_for_shard)
                 ):
                     where = "every clip tried"
                 elif unreachable == _UNREACHABLE_BEFORE_STOPPING:
@@ -164,8 +166,20 @@ class Caller:
                     raise RsasimError(
                         f"{name} failed on {where} ({errors[call]}). "
                         "What was finished is kept: put the model right and run the same command again."
-                    ) from result
+                    ) from result.error
         return errors
+
+
+def outputs_in(folder: Path) -> dict[str, str]:
+    """A run's outputs by call."""
+    return {call: output for call, output in _entries(folder / _OUTPUTS) if output is not None}
+
+
+def write_outputs(folder: Path, outputs: Mapping[str, str]) -> None:
+    """Replace a run's outputs, in the order of their calls."""
+    write_lines(
+        folder / _OUTPUTS, (json_line({"call": call, "output": text}) for call, text in sorted(outputs.items()))
+    )
 
 
 def _transcribing(queries: Sequence[Query]) -> list[Query]:
@@ -179,46 +193,3 @@ def _entries(path: Path) -> Iterator[tuple[str, str | None]]:
             with contextlib.suppress(ValueError, LookupError, TypeError):
                 if isinstance((entry := json.loads(line))["output"], str | None) and isinstance(entry["call"], str):
                     yield entry["call"], entry["output"]
-
-
-def _results(
-    model: Model, needed: Mapping[str, Query], device: str
-) -> Generator[tuple[str, str | BaseException], None, None]:
-    """Each call's result as it comes. No more calls are under way than the model allows, and closing starts none."""
-    calls = list(needed)
-    batches = (calls[start : start + model.batch_size] for start in range(0, len(calls), model.batch_size))
-
-    def answered(batch: list[str]) -> list[tuple[str, str | BaseException]]:
-        return list(zip(batch, _answers(model, [needed[call] for call in batch], device), strict=True))
-
-    if model.concurrency == 1:
-        yield from itertools.chain.from_iterable(map(answered, batches))
-        return
-    pool = ThreadPoolExecutor(model.concurrency)
-    try:
-        running = {pool.submit(answered, batch) for batch in itertools.islice(batches, model.concurrency)}
-        while running:
-            done, running = wait(running, return_when=FIRST_COMPLETED)
-            yield from itertools.chain.from_iterable(future.result() for future in done)
-            running |= {pool.submit(answered, batch) for batch in itertools.islice(batches, len(done))}
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
-
-
-def _answers(model: Model, queries: Sequence[Query], device: str) -> list[str | BaseException]:
-    try:
-        return list(model.answer([_request(query) for query in queries], device))
-    except ConfigError:
-        raise
-    except (Exception, SystemExit) as error:
-        if len(queries) == 1:
-            return [error]
-    # One at a time, so that one bad clip or too large a batch does not take the others with it.
-    return [answer for query in queries for answer in _answers(model, [query], device)]
-
-
-def _request(query: Query) -> Request:
-    if not query.sounds:
-        return Request.of_text(query.prompt, query.seed)
-    (audio, rate), *more = (sound.read() for sound in query.sounds)
-    return Request(audio, rate, query.prompt, tuple(resample(*other, rate) for other in more), query.seed)

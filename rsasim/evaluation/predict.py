@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import functools
+import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -14,7 +15,9 @@ from rsasim.corpus.folder import Corpus, inside
 from rsasim.datasets.items import Item
 from rsasim.decoding import read_audio
 from rsasim.errors import ItemError
-from rsasim.evaluation.calls import Answer, Caller, Query, Sound
+from rsasim.evaluation.calls import Answer, Caller
+from rsasim.evaluation.dispatch import Query, Sound
+from rsasim.evaluation.marking import SAME_AS_SILENCE
 from rsasim.files import Json, read_own_jsonl
 from rsasim.models.model import Model
 from rsasim.models.retrievers import Lookup
@@ -84,7 +87,7 @@ def predict(
     for task_name, task in tasks.items():
         chosen = task._chosen(items)
         asked = list(askable(folder, chosen, task))
-        if not chosen:
+        if not chosen and not caller.is_for_shard:
             notice(f"No clip is left for {task_name}. See skipped.jsonl.")
         if len(asked) < len(chosen):
             lacking = counted(len(chosen) - len(asked), "clip")
@@ -123,20 +126,54 @@ def with_earlier(folder: Path, predictions: list[Json], items: Sequence[Json], t
     return predictions + kept
 
 
+def settle_silence(predictions: Sequence[Json]) -> set[str]:
+    """Leave shards' marked predictions, in a run's order, with only the probes that the whole run would have made.
+
+    Returns the calls that it would not have made.
+    """
+    made: set[str] = set()
+    wanted = {row["call"] for row in predictions}
+    for _, own in itertools.groupby(predictions, lambda row: (row["model"], row["task"])):
+        probed = [row for row in own if "silence_calls" in row]
+        prompts = _prompts_to_probe(probed) if _seems_deaf(probed) else []
+        # A prompt that is among the run's first is among the first of the shard in which it first occurs.
+        firsts = {row["prompt"]: row for row in reversed(probed) if row["prompt"] in prompts}
+        for_silence = {prompt: row["silence_output"] for prompt, row in firsts.items()}
+        wanted.update(call for row in firsts.values() for call in row["silence_calls"])
+        for row in probed:
+            made.update(row.pop("silence_calls"))
+            row["silence_output"] = output = for_silence.get(row["prompt"])
+            if not prompts:
+                del row["silence_output"]
+            if row["counts"] is not None:
+                row["counts"].pop(SAME_AS_SILENCE, None)
+                if output is not None:
+                    row["counts"][SAME_AS_SILENCE] = [int(row["output"].strip() == output.strip()), 1]
+    return made - wanted
+
+
 def _try_silence(name: str, model: Model, rows: Sequence[Json], caller: Caller) -> None:
     """Where the outputs hardly depend on the audio, add each one's ``silence_output``.
 
-    A server answers as usual when it has dropped the audio, as some do for a text model.
+    A server answers as usual when it has dropped the audio, as some do for a text model. A shard cannot tell what
+    the whole run will show, and a merge calls no model, so a shard always asks.
     """
     answered = [row for row in rows if row["output"] is not None]
+    if not caller.is_for_shard and not _seems_deaf(answered):
+        return
+    probes = {prompt: caller.probe(name, model, Query(prompt, (_SILENCE,))) for prompt in _prompts_to_probe(answered)}
+    for row in answered:
+        row["silence_output"], calls = probes.get(row["prompt"], (None, []))
+        row |= {"silence_calls": calls} if caller.is_for_shard else {}
+
+
+def _seems_deaf(answered: Sequence[Json]) -> bool:
     outputs: dict[str, collections.Counter[str]] = collections.defaultdict(collections.Counter)
     for row in answered:
         outputs[row["prompt"]][row["output"].strip()] += 1
     alike = sum(max(counts.values()) for counts in outputs.values())
-    if len({row["source_id"] for row in answered}) < _LEAST_CLIPS or alike < DEAF_SHARE * len(answered):
-        return
-    prompts = list(outputs)[:MOST_PROBES]
-    answers = caller.ask(name, model, [Query(prompt, (_SILENCE,)) for prompt in prompts], is_probe=True)
-    for_silence = {prompt: answer.output for prompt, answer in zip(prompts, answers, strict=True)}
-    for row in answered:
-        row["silence_output"] = for_silence.get(row["prompt"])
+    return len({row["source_id"] for row in answered}) >= _LEAST_CLIPS and alike >= DEAF_SHARE * len(answered)
+
+
+def _prompts_to_probe(answered: Sequence[Json]) -> list[str]:
+    return list(dict.fromkeys(row["prompt"] for row in answered))[:MOST_PROBES]

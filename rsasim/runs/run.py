@@ -27,7 +27,7 @@ class Run:
 
     Attributes:
         path: Its folder.
-        scores: The rows of ``scores.jsonl``.
+        scores: The rows of ``scores.jsonl``. A shard has none, and no report: `merge` makes them.
         thresholds: The rows of ``thresholds.jsonl``, after `threshold`.
     """
 
@@ -46,6 +46,8 @@ class Run:
         return self.path / "report.html"
 
     def __str__(self) -> str:
+        if not self.scores and (shard := (read_record(self.path) or {}).get("shard")):
+            return f"Shard {shard['index']} of {shard['count']} is in {self.path}. For the scores, run rsasim merge."
         return format_results(Results(self.scores, self.thresholds))
 
 
@@ -70,14 +72,32 @@ def conclude(
     items: Sequence[Json],
     thresholds: Sequence[Json] = (),
 ) -> Run:
-    """Mark the predictions, and write them with the scores and the report into a claimed folder."""
+    """Mark the predictions, and write them into a claimed folder, with the scores and the report of a whole run."""
     mark(predictions, evaluation.tasks, caller)
     caller.tidy()
-    if evaluation.models and not predictions:
-        raise RsasimError(f"Every item that could be scored was skipped. See {folder / 'skipped.jsonl'}")
+    if evaluation.models and not caller.is_for_shard:
+        check_any(folder, predictions)
     write_lines(folder / "predictions.jsonl", map(json_line, predictions))
     record = {**record, **{key: record.get(key, {}) | about for key, about in evaluation.description.items()}}
-    write_record(folder, record := record | {"slices": evaluation.slices})
+    record |= {"slices": evaluation.slices}
+    if caller.is_for_shard:
+        write_record(folder, record | {"shard": record["shard"] | {"predicted": True}})
+        _report_failures(predictions)
+        return Run(folder, [])
+    write_record(folder, record)
+    return publish(folder, record, predictions, items, thresholds)
+
+
+def check_any(folder: Path, predictions: Sequence[Json]) -> None:
+    """Raise if a run's models were left with nothing to answer."""
+    if not predictions:
+        raise RsasimError(f"Every item that could be scored was skipped. See {folder / 'skipped.jsonl'}")
+
+
+def publish(
+    folder: Path, record: Json, predictions: Sequence[Json], items: Sequence[Json], thresholds: Sequence[Json] = ()
+) -> Run:
+    """Write the scores and the report of marked predictions into a claimed folder."""
     scores = score_rows(predictions, items, record)
     write_lines(folder / "scores.jsonl", map(json_line, scores))
     _write_thresholds(folder / "thresholds.jsonl", thresholds, predictions)

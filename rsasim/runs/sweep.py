@@ -8,7 +8,7 @@ from typing import Any
 
 from rsasim.corpus.conditions import Condition, Conditions, as_conditions
 from rsasim.corpus.controls import with_controls
-from rsasim.corpus.folder import claimed, record_of
+from rsasim.corpus.folder import record_of
 from rsasim.corpus.generate import Generation
 from rsasim.corpus.options import Options
 from rsasim.corpus.signal import FOR_SWEEPS
@@ -22,6 +22,11 @@ from rsasim.models.build import Models, as_models
 from rsasim.runs.run import Run, conclude, earlier_models, withdraw_if_changed
 from rsasim.settings import PathLike
 from rsasim.tasks.build import Tasks, as_tasks
+from rsasim.tasks.retrieval import Retrieval
+from rsasim.tasks.spelling import SpellingSwitch
+
+# Which items these ask about, and how each counts, depends on all the others.
+_ACROSS_ITEMS = (Retrieval, SpellingSwitch)
 
 
 def sweep(
@@ -35,6 +40,9 @@ def sweep(
     seed: int = 0,
     limit: int | None = None,
     workers: int | None = None,
+    executor: str = "local",
+    scheduler: str | None = None,
+    shard: tuple[int, int] | None = None,
     sample_rate: int | None = None,
     format: str = "flac",
     stems: bool = False,
@@ -54,12 +62,16 @@ def sweep(
             that takes a `Request` and returns text. None gives the signal metrics alone.
         task: A `Task`, or several in a list or a dict; by default ``Transcription()``.
         slices: Columns by whose values each task's main metric is also given.
+        shard: A shard has predictions, and leaves the scores and the report to `merge`.
         signal_metrics: By default ``si_sdr``, ``stoi`` and ``level_change``.
     """
     options = Options(
         seed=seed,
         limit=limit,
         workers=workers,
+        executor=executor,
+        scheduler=scheduler,
+        shard=shard,
         sample_rate=sample_rate,
         format=format,
         stems=stems,
@@ -86,16 +98,23 @@ class Sweep:
             raise ConfigError("With no model and no signal metric there is nothing to score. Use rsasim generate.")
         whole = as_dataset(clips, options.sample_rate)
         is_heard = has_audio(whole) or not any(condition.pipeline.speaks for condition in conditions)
-        self.generation = Generation(whole, with_controls(conditions, has_audio=is_heard), out, options)
+        conditions = with_controls(conditions, has_audio=is_heard)
+        self.generation = Generation(whole, conditions, out, options, is_sweep=True)
         self.evaluation = evaluation.checked(whole, self.generation.conditions, earlier_models(self.generation.folder))
+        for name, task in self.evaluation.tasks.items() if options.shard else ():
+            if isinstance(task, _ACROSS_ITEMS):
+                raise ConfigError(
+                    f"task={name} sets items against each other, so a shard cannot score it. "
+                    "Leave out the task or the shard; executor=dask spreads such a sweep too."
+                )
 
     def run(self) -> Run:
         """Claim the folder, and do whatever it does not already hold."""
         folder, evaluation = self.generation.folder, self.evaluation
-        with claimed(folder):
-            corpus = self.generation.fill()
+        with self.generation.started() as cluster:
+            corpus = self.generation.fill(cluster)
             withdraw_if_changed(folder, record_of(corpus), evaluation)
-            items, caller = items_in(corpus), Caller(folder, self.generation.options)
+            items, caller = items_in(corpus), Caller(folder, self.generation.options, cluster=cluster)
             predictions = []
             for name, model in evaluation.models.items():
                 try:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from rsasim.corpus.conditions import CLEAN, Condition, condition_name
-from rsasim.corpus.folder import Corpus, claimed, record_of
+from rsasim.corpus.folder import Corpus, record_of
 from rsasim.corpus.generate import Generation
 from rsasim.corpus.grid import grid
 from rsasim.corpus.options import Options
@@ -46,6 +46,8 @@ def threshold(
     seed: int = 0,
     limit: int | None = None,
     workers: int | None = None,
+    executor: str = "local",
+    scheduler: str | None = None,
     backend: str = "auto",
     device: str = "cpu",
     overwrite: bool = False,
@@ -65,7 +67,15 @@ def threshold(
     goal = Goal(key=key, range=range, step=step, target=target, metric=metric)
     evaluation = Evaluation(as_models(models), as_tasks(task))
     options = Options(
-        seed=seed, limit=limit, workers=workers, backend=backend, device=device, overwrite=overwrite, progress=progress
+        seed=seed,
+        limit=limit,
+        workers=workers,
+        executor=executor,
+        scheduler=scheduler,
+        backend=backend,
+        device=device,
+        overwrite=overwrite,
+        progress=progress,
     )
     return Search(clips, grid(pipeline, {key: goal.levels()}), out, options, evaluation, goal).run()
 
@@ -84,6 +94,8 @@ class Search:
     ) -> None:
         if not evaluation.models:
             raise ConfigError("A threshold needs a model. Add one, such as model=whisper-tiny.")
+        if options.shard is not None:
+            raise ConfigError("A search chooses each level from all items, so it has no shards. Use executor=dask.")
         self._whole, self._goal, self._options = as_dataset(clips, options.sample_rate), goal, options
         self._ladders: dict[str, list[Condition]] = {}
         for condition in (c for c in candidates if c.params.get(goal.key) is not None):
@@ -98,9 +110,9 @@ class Search:
     def run(self) -> Run:
         """Claim the folder, and render and score only the levels that the searches ask for."""
         folder, evaluation = self._folder, self.evaluation
-        with claimed(folder):
+        with self.generation.started() as self._cluster:
             withdraw_if_changed(folder, read_record(folder) or {}, evaluation)
-            self._caller = Caller(folder, self._options)
+            self._caller = Caller(folder, self._options, cluster=self._cluster)
             self._rendered = {CLEAN, *(c["name"] for c in (read_record(folder) or {}).get("conditions", ()))}
             self._corpus: Corpus | None = None
             with collected_notices() as said:
@@ -170,7 +182,7 @@ class Search:
             if self._corpus is None or condition.name not in self._rendered:
                 self._rendered.add(condition.name)
                 wanted = [candidate for candidate in self._candidates if candidate.name in self._rendered]
-                self._corpus = Generation(self._whole, wanted, self._folder, self._options).fill()
+                self._corpus = Generation(self._whole, wanted, self._folder, self._options).fill(self._cluster)
             items = [item for item in items_in(self._corpus) if item["condition"] == condition.name]
             tasks = {task: self.evaluation.tasks[task]}
             rows = predict(self._folder, items, model, self.evaluation.models[model], tasks, self._caller)

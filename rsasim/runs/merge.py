@@ -1,0 +1,94 @@
+"""A run's shards as the one folder that it would have made unsharded."""
+
+from __future__ import annotations
+
+import collections
+import itertools
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from rsasim.corpus.folder import Corpus, claimed, output_path
+from rsasim.corpus.joining import Shard, check_target, find_shards, join_corpora, joined_record
+from rsasim.corpus.journal import order_of
+from rsasim.corpus.record import write_record
+from rsasim.corpus.store import report_skips
+from rsasim.errors import ConfigError, RsasimError
+from rsasim.evaluation.calls import outputs_in, write_outputs
+from rsasim.evaluation.predict import items_in, settle_silence
+from rsasim.files import Json, json_line, read_own_jsonl, write_lines
+from rsasim.notices import forget_notices
+from rsasim.runs.run import Run, check_any, publish
+from rsasim.settings import PathLike, flag
+
+
+def merge(
+    shards: PathLike | Corpus | Run | Iterable[PathLike | Corpus | Run], *, out: PathLike, progress: bool = True
+) -> Corpus | Run:
+    """Join all the shards of a `generate` or a `sweep`, and return what that would have without ``shard``.
+
+    No model is called and the shards are left as they are. The same call again finishes a merge that was stopped.
+
+    Args:
+        shards: Their folders, the folder that holds those, or what each shard's call returned.
+        out: A new or empty folder. On the shards' file system the audio is hard-linked, and elsewhere copied.
+
+    Raises:
+        ConfigError: For shards that are missing, repeated, unfinished or of different runs.
+    """
+    forget_notices()
+    flag("progress", progress)
+    is_one = isinstance(shards, (str, os.PathLike, Corpus, Run)) or not isinstance(shards, Iterable)
+    given: list[object] = [shards] if is_one else list(shards)  # type: ignore[arg-type]
+    found = find_shards([one.path if isinstance(one, (Corpus, Run)) else one for one in given])
+    folder, record = output_path(out), joined_record(found)
+    check_target(folder, found, record)
+    with claimed(folder):
+        join_corpora(folder, found, record, progress=progress)
+        predictions = _join_predictions(folder, found, record) if found[0].is_sweep else None
+        write_record(folder, record)
+        corpus = Corpus(folder)
+        if record["counts"]["skipped"]:
+            reasons = collections.Counter(skip["reason"] for skip in corpus.skipped)
+            conditions = {condition["name"]: bool(condition["stages"]) for condition in record["conditions"]}
+            report_skips(folder, conditions, collections.Counter(row["condition"] for row in corpus), reasons)
+        if predictions is None:
+            return corpus
+        if record["models"]:
+            check_any(folder, predictions)
+        _check_answered(predictions)
+        return publish(folder, record, predictions, items_in(corpus))
+
+
+def _join_predictions(folder: Path, shards: Sequence[Shard], record: Json) -> list[Json]:
+    """Write the outputs and predictions in a single run's order. Each has its counts, so no task is needed."""
+    models, tasks, conditions = (
+        {name: place for place, name in enumerate(names)}
+        for names in (record["models"], record["tasks"], [condition["name"] for condition in record["conditions"]])
+    )
+    placed = []
+    for path in (shard.path / "predictions.jsonl" for shard in shards):
+        try:
+            placed += [
+                ((models[row["model"]], tasks[row["task"]], conditions[row["condition"]], order_of(row)), row)
+                for row in read_own_jsonl(path)
+            ]
+        except KeyError as error:
+            raise ConfigError(f"{path} is damaged at {error}. Remove it, and run that shard again.") from None
+    predictions = [row for _, row in sorted(placed, key=lambda pair: pair[0])]
+    outputs = {call: output for shard in shards for call, output in outputs_in(shard.path).items()}
+    for call in settle_silence(predictions):
+        outputs.pop(call, None)
+    write_outputs(folder, outputs)
+    write_lines(folder / "predictions.jsonl", map(json_line, predictions))
+    return predictions
+
+
+def _check_answered(predictions: Sequence[Json]) -> None:
+    """A shard may be too small to tell a broken model from a few bad clips, so that is told here."""
+    for model, own in itertools.groupby(predictions, lambda row: row["model"]):
+        rows = list(own)
+        if all(row["output"] is None for row in rows):
+            raise RsasimError(
+                f"{model} failed on every clip tried ({rows[0]['error']}). Put it right, and run the shards again."
+            )

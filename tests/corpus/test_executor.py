@@ -1,0 +1,13 @@
+from rsasim.corpus.worker import Renderer
+from tests.helpers import contents, generate, hiss, pipeline
+
+
+def test_items_reach_the_renderer_in_its_batches_and_a_pool_in_chunks(tmp_path, monkeypatch):
+    clips, dry = [hiss(0.5, seed=seed) for seed in range(101)], pipeline("weather", space=None, k=1)
+    pooled = generate(clips, dry, tmp_path / "pool", sample_rate=16000, workers=2)
+    sizes, many = [], Renderer.many
+    monkeypatch.setattr(Renderer, "batch_size", 40)
+    monkeypatch.setattr(Renderer, "many", lambda self, tasks: sizes.append(len(tasks)) or many(self, tasks))
+    generate(clips, dry, tmp_path / "here", sample_rate=16000, workers=1)
+    assert (sizes, len(pooled)) == ([40, 40, 21], 101)
+    assert contents(tmp_path / "pool") == contents(tmp_path / "here")
