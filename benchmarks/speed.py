@@ -1,106 +1,236 @@
-"""rsasim beside pyroomacoustics on one core: a classroom with four noise sources and a new room for each clip.
+"""rsasim beside its peers, on the same real clips.
 
-    python benchmarks/speed.py SPEECH NOISE
+    python -m benchmarks.speed SPEECH NOISE [--parts rooms dry grid workers model start] [--rounds N]
 
-SPEECH is a LibriSpeech folder and NOISE an ESC-50 one. Both sides read FLAC and write FLAC, and use the same rooms,
-positions and recordings: the peer takes them from rsasim's manifest. Only rsasim meters the speech, calibrates the
-rooms, takes digests and writes a manifest. Rounds alternate after a warm-up, and each side's median is reported.
+SPEECH is a LibriSpeech folder and NOISE an ESC-50 one. Every side reads FLAC and writes FLAC. Sides alternate, after a
+round of warm-up that takes the start-up out, and each ratio is the median over the rounds, with their range.
 """
 
 from __future__ import annotations
 
 import argparse
+import contextlib
 import functools
+import json
 import os
 import statistics
+import subprocess
+import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
 
-os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"))
-
-import numpy as np
-import pyroomacoustics as pra
-import soundfile
+import threadpoolctl
+import torch
 
 import rsasim as rs
+from benchmarks import peers
+from tests.helpers import rows
 
-# ESC-50's drinking class may be missing from a partial copy; pouring water stands in on both sides.
-CLASSES = ["clock", "cough", "keyboard", "pouring_water"]
-
-
-@functools.cache
-def recording(path: Path) -> np.ndarray:
-    return soundfile.read(path, dtype="float32")[0]
-
-
-def peer(rows: list[dict[str, Any]], paths: dict[str, Path], noise: Path, out: Path) -> None:
-    """What a pyroomacoustics user would write: image sources to order 3, plus ray tracing."""
-    for row in rows:
-        speech, rate = soundfile.read(paths[row["source_id"]], dtype="float32")
-        plan = row["steps"][0]["plan"]
-        space = plan["space"]
-        absorption, _ = pra.inverse_sabine(space["rt60_s"], space["size_m"])
-        room = pra.ShoeBox(space["size_m"], fs=rate, materials=pra.Material(absorption), max_order=3, ray_tracing=True)
-        room.add_microphone(space["microphone_m"])
-        room.add_source(space["talker"]["position_m"], signal=speech)
-        for source in plan["sources"]:
-            signal = np.resize(np.roll(recording(noise / source["id"]), -source["offset"]), len(speech))
-            room.add_source(source["spot"]["position_m"], signal=signal)
-        heard = room.simulate(return_premix=True)[:, 0, : len(speech)]
-        summed = heard[1:].sum(axis=0)
-        mixture = heard[0] + summed * heard[0].std() / summed.std() * 10 ** (-5 / 20)
-        soundfile.write(out / f"{row['source_id']}.flac", mixture / max(1, np.abs(mixture).max()), rate)
+# Both sides use recordings alone, so other classes stand in for the four that a copy of ESC-50 may lack.
+CASTS = {
+    "pastoral": ["cow", "dog", "chicken", "sheep"],
+    "weather": ["rain", "wind", "thunder", "crickets"],
+    "classroom": ["clock", "cough", "keyboard", "pouring_water"],
+    "outdoors": ["laughing", "birds", "door_wood_knock", "footsteps"],
+}
+FLOOR = "decoding and encoding alone"
+WHISPER = "openai/whisper-tiny"
 
 
-def floor(paths: dict[str, Path], out: Path) -> None:
-    """Decoding and encoding alone."""
-    for id, path in paths.items():
-        soundfile.write(out / f"{id}.flac", *soundfile.read(path, dtype="float32"))
+class Bench:
+    def __init__(self, arguments: argparse.Namespace) -> None:
+        self.speech, self.noise, self.rounds = arguments.speech, arguments.noise, arguments.rounds
+        self.device, self.dtypes = arguments.device, arguments.dtypes
+        self.files = {path.stem: path.resolve() for path in self.speech.rglob("*.flac")}
+        scene = rs.Scene.preset("classroom", k=4, classes=CASTS["classroom"], noise=self.noise)
+        self.classroom = rs.Pipeline(scene=scene, mix=rs.Mix(snr_db=5))
+
+    def sample(self, limit: int | None):
+        clips = rs.load(self.speech, limit=limit)
+        return clips, {id: self.files[id] for id in clips.ids}
+
+    def race(self, title: str, count: int, sides: Mapping[str, Callable[[Path], object]], rounds: int = 0) -> None:
+        """Time the sides, of which the first is the baseline, and print the time for each of ``count`` clips."""
+        times: dict[str, list[float]] = {name: [] for name in sides}
+        for _ in range(1 + (rounds or self.rounds)):
+            for name, side in sides.items():
+                times[name].append(1000 * timed(side) / count)
+        show(f"{title}, {count:,} clips", {name: found[1:] for name, found in times.items()})
+
+    def rooms(self) -> None:
+        for rays, limit in ((True, None), (False, 16)):
+            clips, paths = self.sample(limit)
+            with tempfile.TemporaryDirectory() as folder:
+                listed = list(generate(clips, self.classroom, Path(folder)))
+            peer = "pyroomacoustics, " + ("order 3 plus ray tracing" if rays else "image sources only")
+            sides = {
+                peer: functools.partial(peers.classrooms, listed, paths, self.noise, rays=rays),
+                "rsasim": functools.partial(generate, clips, self.classroom),
+            }
+            if rays:
+                built_in = rs.Pipeline(scene=rs.Scene.preset("classroom", k=4), mix=rs.Mix(snr_db=5))
+                sides["rsasim, numpy"] = functools.partial(generate, clips, self.classroom, backend="numpy")
+                sides["rsasim, four new built-in sounds"] = functools.partial(generate, clips, built_in)
+            with one_core():
+                self.race("Classroom, K=4", len(clips), sides | {FLOOR: functools.partial(peers.floor, paths)})
+
+    def dry(self) -> None:
+        clips, paths = self.sample(40)
+        bank, mix = self.classroom["scene"].noise, rs.Mix(snr_db=0, mode="per_source", reference="rms")
+        conditions = {"clean": rs.Pipeline()} | {
+            f"{name}-k{k}": rs.Pipeline(scene=rs.Scene(classes=cast, k=k, noise=bank), mix=mix)
+            for name, cast in CASTS.items()
+            for k in (1, 2, 3, 4)
+        }
+        files = [[[self.noise / id for id in bank.classes[name]] for name in cast] for cast in CASTS.values()]
+        sides = {
+            "audiomentations": functools.partial(peers.dry_scenes(files), paths),
+            "rsasim": functools.partial(generate, clips, conditions),
+            FLOOR: functools.partial(peers.floor, paths, copies=len(conditions)),
+        }
+        with one_core():
+            self.race("RSA-Bench's 17 dry conditions", len(clips) * len(conditions), sides)
+
+    def grid(self) -> None:
+        clips, paths = self.sample(24)
+        conditions = rs.grid(self.classroom, {"scene.k": range(1, 6), "mix.snr_db": [0, 5, 10, 15, 20]})
+        sides = {
+            "rsasim, one run for each condition": lambda out: [generate(clips, [c], out / c.name) for c in conditions],
+            "rsasim": functools.partial(generate, clips, conditions),
+            FLOOR: functools.partial(peers.floor, paths, copies=len(conditions)),
+        }
+        with one_core():
+            self.race("5 K x 5 SNR in a room", len(clips) * len(conditions), sides)
+
+    def workers(self) -> None:
+        """Workers start anew in each run, so a short run is timed too, and taken from the long one."""
+        with tempfile.TemporaryDirectory() as folder:
+            short, long = (self.repeated(Path(folder), copies) for copies in (1, 7))
+            times: dict[str, list[float]] = {"one worker": [], "two workers": []}
+            starts = []
+            with threadpoolctl.threadpool_limits(1):
+                timed(functools.partial(generate, short, self.classroom))
+                for _ in range(self.rounds):
+                    for count, found in enumerate(times.values(), 1):
+                        run = functools.partial(generate, conditions=self.classroom, workers=count)
+                        first, second = (
+                            timed(lambda out, run=run, c=clips: run(c, out=out)) for clips in (short, long)
+                        )
+                        found.append(1000 * (second - first) / (len(long) - len(short)))
+                    starts.append(first - found[-1] * len(short) / 1000)
+        show(f"Classroom, K=4, {len(long) - len(short):,} clips", times)
+        print(f"  starting the two workers takes {statistics.median(starts):.1f} s")
+
+    def repeated(self, folder: Path, copies: int):
+        lines = [
+            json.dumps({"id": f"{id}-{copy}", "audio_filepath": str(path), "text": "a"})
+            for copy in range(copies)
+            for id, path in sorted(self.files.items())
+        ]
+        (folder / f"{copies}.jsonl").write_text("\n".join(lines))
+        return rs.load(folder / f"{copies}.jsonl")
+
+    def model(self) -> None:
+        """The whole sweep, with its rendering, signal metrics, scores and report, against the model's loop alone."""
+        clips = self.sample(24 if self.device == "cpu" else None)[0]
+        weather = rs.Pipeline(scene=rs.Scene.preset("weather", noise=self.noise), mix=rs.Mix(snr_db=5))
+        outputs, rates = {}, {}
+
+        def sweep(dtype: str, out: Path) -> None:
+            model = rs.Whisper(WHISPER, dtype=dtype, **({} if self.device == "cpu" else {"batch_size": 64}))
+            run = rs.sweep(clips, weather, models={"m": model}, out=out, device=self.device, workers=1, progress=False)
+            outputs[dtype] = [row["output"] for row in sorted(rows(out / "predictions.jsonl"), key=lambda r: r["id"])]
+            errors = [row for row in run.scores if row["metric"] == "wer"]
+            rates[dtype] = sum(row["value"] * row["n"] for row in errors) / sum(row["n"] for row in errors)
+
+        with tempfile.TemporaryDirectory() as folder:
+            options = {"device": self.device, "backend": "torch"}
+            corpus = generate(clips, {"clean": rs.Pipeline(), "weather": weather}, Path(folder), **options)
+            files = [corpus.path / row["audio_filepath"] for row in sorted(corpus, key=lambda row: row["id"])]
+            sides = {"transformers loop": lambda _: outputs.update(loop=peers.greedy_loop(WHISPER, files, self.device))}
+            sides |= {f"rsasim, {dtype}": functools.partial(sweep, dtype) for dtype in self.dtypes}
+            peers.greedy_loop(WHISPER, files[:1], self.device)
+            times: dict[str, list[float]] = {name: [] for name in sides}
+            for _ in range(min(self.rounds, 2)):
+                for name, side in sides.items():
+                    times[name].append(1000 * timed(side) / len(files))
+        show(f"whisper-tiny on {self.device}, {len(files)} clips", times)
+        for dtype, rate in rates.items():
+            same = sum(ours == theirs for ours, theirs in zip(outputs[dtype], outputs["loop"], strict=True))
+            print(f"  {dtype}: {same} of {len(files)} transcripts are the loop's; WER {rate:.2%}")
+
+    def start(self) -> None:
+        one = ["generate", f"data={self.speech}", f"noise={self.noise}", "scene=classroom", "limit=1"]
+        commands = {"--help": ["--help"], "one clip, torch": one, "one clip, numpy": [*one, "backend=numpy"]}
+        print("Start-up")
+        for name, words in commands.items():
+
+            def run(out: Path, words: list[str] = words) -> None:
+                place = [f"out={out}"] if words[1:] else []
+                subprocess.run([sys.executable, "-m", "rsasim", *words, *place], check=True, capture_output=True)
+
+            print(f"  {name:44}{statistics.median(timed(run) for _ in range(self.rounds)):8.2f} s")
+
+    def gpu(self) -> None:
+        with tempfile.TemporaryDirectory() as folder, threadpoolctl.threadpool_limits(1):
+            clips = self.repeated(Path(folder), 2)
+            sides = {d: functools.partial(generate, clips, self.classroom, device=d) for d in ("cpu", self.device)}
+            self.race("Classroom, K=4, one worker", len(clips), sides)
+        shapes = {"speech": (64, 96000), "noise": (64, 4, 96000), "speech_rir": (64, 9600), "noise_rir": (64, 4, 9600)}
+        sides = {}
+        for device in ("cpu", self.device):
+            batch = {name: torch.randn(shape, device=device) for name, shape in shapes.items()}
+            sides[device] = lambda _, batch=batch: rs.mix_batch(**batch, snr_db=5).gain.cpu()
+        with threadpoolctl.threadpool_limits(1):
+            self.race("mix_batch, K=4, 6 s clips and 0.6 s responses, against one core", 64, sides)
+
+
+def generate(clips, conditions, out: Path, **options) -> rs.Corpus:
+    return rs.generate(clips, conditions, out=out, **{"workers": 1, "backend": "torch", "progress": False, **options})
+
+
+def timed(side: Callable[[Path], object]) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        start = time.perf_counter()
+        side(Path(folder))
+        return time.perf_counter() - start
+
+
+def show(title: str, times: Mapping[str, list[float]]) -> None:
+    print(title)
+    for name, rounds in times.items():
+        ratios = [theirs / own for theirs, own in zip(next(iter(times.values())), rounds, strict=True)]
+        line = f"  {name:44}{statistics.median(rounds):8.2f} ms a clip {statistics.median(ratios):6.2f}x"
+        line += f" ({min(ratios):.2f} to {max(ratios):.2f})"
+        floors = f"  {statistics.median(rounds) / statistics.median(times[FLOOR]):.1f} floors" if FLOOR in times else ""
+        print(line + floors, flush=True)
+
+
+@contextlib.contextmanager
+def one_core() -> Iterator[None]:
+    cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
+    with threadpoolctl.threadpool_limits(1), contextlib.ExitStack() as stack:
+        if cores:
+            os.sched_setaffinity(0, {min(cores)})
+            stack.callback(os.sched_setaffinity, 0, cores)
+        yield
 
 
 def main() -> None:
+    parts = ["rooms", "dry", "grid", "workers", "model", "start"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("speech", type=Path)
     parser.add_argument("noise", type=Path)
+    parser.add_argument("--parts", nargs="+", choices=[*parts, "gpu"], default=parts)
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--device", default="cpu", help="for the parts model and gpu")
+    parser.add_argument("--dtypes", nargs="+", default=["float32", "bfloat16"])
     arguments = parser.parse_args()
-    if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    pra.constants.set("num_threads", 1)
-
-    clips = rs.load(arguments.speech)
-    paths = {path.stem: path for path in arguments.speech.rglob("*.flac")}
-    recorded = rs.Scene.preset("classroom", k=4, classes=CLASSES, noise=arguments.noise)
-
-    def ours(scene: rs.Scene, backend: str, out: Path) -> list[dict[str, Any]]:
-        pipeline = rs.Pipeline(scene=scene, mix=rs.Mix(snr_db=5))
-        return list(rs.generate(clips, pipeline, out=out, workers=1, backend=backend, progress=False))
-
-    with tempfile.TemporaryDirectory() as folder:
-        rows = ours(recorded, "numpy", Path(folder))
-    sides: dict[str, Callable[[Path], Any]] = {
-        "pyroomacoustics": functools.partial(peer, rows, paths, arguments.noise),
-        "rsasim, torch": functools.partial(ours, recorded, "torch"),
-        "rsasim, numpy": functools.partial(ours, recorded, "numpy"),
-        "rsasim, torch, synthesized noise": functools.partial(ours, rs.Scene.preset("classroom", k=4), "torch"),
-        "decode and encode only": functools.partial(floor, paths),
-    }
-    times: dict[str, list[float]] = {name: [] for name in sides}
-    for _ in range(1 + arguments.rounds):
-        for name, side in sides.items():
-            with tempfile.TemporaryDirectory() as folder:
-                start = time.perf_counter()
-                side(Path(folder))
-                times[name].append(1000 * (time.perf_counter() - start) / len(rows))
-
-    print(f"{len(rows)} clips of {statistics.mean(row['duration'] for row in rows):.1f} s on average")
-    for name, rounds in times.items():
-        ratios = [theirs / own for theirs, own in zip(times["pyroomacoustics"][1:], rounds[1:], strict=True)]
-        spread = f"{min(ratios):.1f} to {max(ratios):.1f}"
-        print(f"{name:34}{statistics.median(rounds[1:]):7.1f} ms a clip {statistics.median(ratios):6.1f}x  ({spread})")
+    bench = Bench(arguments)
+    for part in arguments.parts:
+        getattr(bench, part)()
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from rsasim.dsp.backend import Backend
 from rsasim.dsp.convolution import convolve_valid
 
-_CPU_SAMPLES = 1 << 18
+_CPU_SAMPLES = 1 << 21
 _GPU_SAMPLES = 1 << 22
 _MOST_GPU_ROWS = 32
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from typing import Any
 
 import scipy.fft
@@ -10,10 +9,8 @@ from array_api_compat import array_namespace, device, is_numpy_array
 
 from rsasim.dsp.backend import Array
 
-_MIN_BLOCK = 4096
+_MIN_BLOCK_BITS = 12
 _SAMPLES_PER_PASS = 1 << 20
-# What a sample costs in a transform of 4, 5 or 6 times a power of two, by that factor.
-_COSTS = {4: 1.0, 5: 1.2, 6: 1.17}
 
 
 def convolve_valid(signals: Array, responses: Array) -> Array:
@@ -64,18 +61,10 @@ def convolve_valid(signals: Array, responses: Array) -> Array:
 
 
 def _block_size(past: int, length: int) -> int:
-    """The fast size that needs the least work, counting the response's own transform."""
-    work = {
-        size: (2 * max(-(-length // (size - past)), 2) + 1) * cost
-        for size, cost in _sizes(past.bit_length())
-        if size > past
-    }
-    return min(work, key=work.__getitem__)
-
-
-@functools.cache
-def _sizes(bits: int) -> list[tuple[int, float]]:
-    """Sizes for a response of up to ``2 ** bits`` taps, and what each costs. Larger ones leave the cache."""
-    most = max(4 << bits, _MIN_BLOCK)
-    sizes = [(factor << shift, cost) for factor, cost in _COSTS.items() for shift in range(10, most.bit_length())]
-    return [(size, cost * size * (size.bit_length() - 6)) for size, cost in sizes if size <= most]
+    """The power of two that needs the least work, the response's transform included. Larger ones leave the cache."""
+    least = max(past.bit_length(), _MIN_BLOCK_BITS)
+    bits = min(
+        range(least, max(least, past.bit_length() + 2) + 1),
+        key=lambda bits: (2 * max(-(-length // ((1 << bits) - past)), 2) + 1) * bits << bits,
+    )
+    return 1 << bits

@@ -13,6 +13,8 @@ from rsasim.errors import ConfigError
 from rsasim.files import Json, json_digest, remembered_digest
 from rsasim.hub import quiet_transformers
 
+DTYPES = ("float32", "bfloat16", "float16")
+
 
 class Checkpoint:
     """Loads the parts of one model. Code that comes with a checkpoint is never run."""

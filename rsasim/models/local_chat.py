@@ -9,7 +9,7 @@ from typing import Any
 from rsasim.audio import Audio, resample
 from rsasim.errors import ConfigError
 from rsasim.files import Json
-from rsasim.models.checkpoint import Checkpoint, inference
+from rsasim.models.checkpoint import DTYPES, Checkpoint, inference
 from rsasim.models.model import Model, Request
 from rsasim.settings import PathLike, choice, integer, number, title
 
@@ -38,7 +38,7 @@ class LocalChat(Model):
             "system": None if system is None else title("model.system", system),
             "max_tokens": integer("model.max_tokens", max_tokens, 1),
             "temperature": number("model.temperature", temperature, 0, 2),
-            "dtype": choice("model.dtype", dtype, ("auto", "float32", "bfloat16", "float16")),
+            "dtype": choice("model.dtype", dtype, ("auto", *DTYPES)),
         }
         self._network: Any = None
 

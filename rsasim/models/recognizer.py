@@ -32,13 +32,15 @@ class Recognizer(Model):
         path: A name on Hugging Face, such as ``facebook/wav2vec2-base-960h``, or a folder.
         language: For a Whisper, the language spoken.
         batch_size: How many clips go through together, in a model whose results padding leaves alone.
+        dtype: As for `Whisper`.
     """
 
     takes_prompt = False
 
-    def __init__(self, path: PathLike, *, language: str = "en", batch_size: int = 8) -> None:
+    def __init__(self, path: PathLike, *, language: str = "en", batch_size: int = 8, dtype: str = "float32") -> None:
         self._checkpoint = Checkpoint(path, "transformers")
-        self._whisper = Whisper(path, language=language, batch_size=batch_size)
+        self._whisper = Whisper(path, language=language, batch_size=batch_size, dtype=dtype)
+        self._dtype = dtype
         self._is_english = str(language).lower() in ("en", "english")
         self.batch_size = self._whisper.batch_size
         self._loaded: tuple[Any, Any] | None = None
@@ -48,14 +50,15 @@ class Recognizer(Model):
             return self._whisper.describe()
         if not self._is_english:
             raise ConfigError(f"model.language would have no effect, because {self._checkpoint.path} is not a Whisper.")
-        return {"kind": self._family, **self._checkpoint.describe()}
+        precision = {} if self._dtype == "float32" else {"dtype": self._dtype}
+        return {"kind": self._family, **self._checkpoint.describe(), **precision}
 
     def answer(self, requests: Sequence[Request], device: str) -> list[str]:
         if self._family == "whisper":
             return self._whisper.answer(requests, device)
         if self._loaded is None:
             kind = "AutoModelForCTC" if self._family == "ctc" else "AutoModelForSpeechSeq2Seq"
-            self._loaded = self._checkpoint.load("AutoProcessor"), self._checkpoint.network(kind, device)
+            self._loaded = self._checkpoint.load("AutoProcessor"), self._checkpoint.network(kind, device, self._dtype)
         processor, network = self._loaded
         rate = processor.feature_extractor.sampling_rate
         parts = [list(parts_of(resample(request.audio, request.sample_rate, rate), rate)) for request in requests]
@@ -91,7 +94,7 @@ class Recognizer(Model):
         padding = {"padding": True, "return_attention_mask": True} if len(clips) > 1 else {}
         with inference():
             inputs = processor.feature_extractor(clips, sampling_rate=rate, return_tensors="pt", **padding)
-            inputs = inputs.to(network.device)
+            inputs = inputs.to(network.device, network.dtype)
             if self._family != "ctc":
                 tokens = network.generate(**inputs, max_new_tokens=_MAX_TOKENS, num_beams=1, do_sample=False)
                 return list(processor.tokenizer.batch_decode(tokens, skip_special_tokens=True))

@@ -8,9 +8,9 @@ from typing import Any
 from rsasim.audio import Audio, resample
 from rsasim.errors import ConfigError
 from rsasim.files import Json
-from rsasim.models.checkpoint import Checkpoint, inference
+from rsasim.models.checkpoint import DTYPES, Checkpoint, inference
 from rsasim.models.model import Model, Request
-from rsasim.settings import PathLike, integer
+from rsasim.settings import PathLike, choice, integer
 
 _SAMPLE_RATE = 16000
 _WINDOW = 30 * _SAMPLE_RATE
@@ -25,14 +25,16 @@ class Whisper(Model):
         path: A name on Hugging Face, such as ``openai/whisper-tiny``, or a folder.
         language: The language spoken. It is set and not detected, because noise misleads the detection.
         batch_size: How many clips of up to 30 s go through together.
+        dtype: ``bfloat16`` or ``float16`` is faster on hardware that has it, and changes some transcripts.
     """
 
     takes_prompt = False
 
-    def __init__(self, path: PathLike, *, language: str = "en", batch_size: int = 8) -> None:
+    def __init__(self, path: PathLike, *, language: str = "en", batch_size: int = 8, dtype: str = "float32") -> None:
         self._checkpoint = Checkpoint(path, "whisper")
         self._language = str(language).lower()
         self.batch_size = integer("model.batch_size", batch_size, 1, 1024)
+        self._dtype = choice("model.dtype", dtype, DTYPES)
         self._loaded: tuple[Any, Any] | None = None
 
     def describe(self) -> Json:
@@ -40,6 +42,7 @@ class Whisper(Model):
         if (kind := self._checkpoint.load("AutoConfig").model_type) != "whisper":
             raise ConfigError(f"model.path={about['path']} is a {kind} model, not Whisper. Use model=transformers.")
         self._language_settings(self._checkpoint.load("GenerationConfig"))
+        about |= {} if self._dtype == "float32" else {"dtype": self._dtype}
         return {"kind": "whisper", **about, "language": self._language, "max_tokens": _MAX_TOKENS}
 
     def answer(self, requests: Sequence[Request], device: str) -> list[str]:
@@ -53,7 +56,7 @@ class Whisper(Model):
 
     def _transcribe(self, clips: list[Audio], device: str) -> list[str]:
         if self._loaded is None:
-            network = self._checkpoint.network("WhisperForConditionalGeneration", device)
+            network = self._checkpoint.network("WhisperForConditionalGeneration", device, self._dtype)
             self._loaded = self._checkpoint.load("WhisperProcessor"), network
         processor, network = self._loaded
         is_long = len(clips[0]) > _WINDOW
@@ -64,7 +67,7 @@ class Whisper(Model):
         )
         with inference():
             tokens = network.generate(
-                **inputs.to(device),
+                **inputs.to(device, network.dtype),
                 **self._language_settings(network.generation_config),
                 return_timestamps=is_long,
                 max_new_tokens=_MAX_TOKENS,

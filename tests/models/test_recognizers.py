@@ -101,3 +101,12 @@ def test_a_missing_extra_prints_its_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "transformers", None)
     with pytest.raises(rs.ConfigError, match=r'pip install "\.\[models\]"'):
         rs.Whisper("openai/whisper-tiny").describe()
+
+
+@pytest.mark.parametrize("name", ["openai/whisper-tiny", "facebook/wav2vec2-base-960h"])
+def test_a_lower_precision_is_another_model_that_hears_the_same_words(name, clip):
+    full, half = (rs.Recognizer(name, dtype=dtype) for dtype in ("float32", "bfloat16"))
+    request = rs.Request(clip.audio, clip.sample_rate, "")
+    assert half.describe() == {**full.describe(), "dtype": "bfloat16"}
+    assert half.answer([request], "cpu")[0].lower().split()[:4] == clip.text.lower().split()[:4]
+    assert str((half._loaded or half._whisper._loaded)[1].dtype) == "torch.bfloat16"
