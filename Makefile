@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint install browser programs
+.PHONY: demo benchmark test lint install browser programs
 
 demo: install
 	$(BIN)/rsasim demo overwrite=true
@@ -9,6 +9,11 @@ demo: install
 # torch's idle threads would otherwise spin, and starve the other test process.
 test: lint browser programs
 	OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# audiomentations asks for an older soxr than rsasim's, and runs with the newer one.
+benchmark: install
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --no-deps audiomentations numpy-minmax numpy-rms python-stretch
+	$(BIN)/python -m benchmarks.speed "$(SPEECH)" "$(NOISE)"
 
 lint: install
 	$(BIN)/ruff check .

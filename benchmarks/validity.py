@@ -75,7 +75,7 @@ def compare(label: str, predictions: Sequence[dict], real: Sequence[str], simula
 def predicted(clips, pipelines: Mapping[str, rs.Pipeline], out: Path, arguments: argparse.Namespace) -> list[dict]:
     models = {"model": rs.Whisper(arguments.model, batch_size=arguments.batch_size)}
     options = {"device": arguments.device, "seed": arguments.seed, "signal_metrics": [], "progress": False}
-    run = rs.sweep(clips, pipelines, models=models, out=out, **options)
+    run = rs.sweep(clips, pipelines, models=models, out=out, overwrite=True, **options)
     print(f"{out.name}: {len(rs.Corpus(out))} clips, {len(rs.Corpus(out).skipped)} skipped")
     return rows(run.path / "predictions.jsonl")
 
@@ -85,7 +85,7 @@ def sounds(clips, arguments: argparse.Namespace) -> None:
     recorded = rs.Scene(noise=arguments.noise).noise
     casts = {name: [c for c in rs.Scene.preset(name).classes if c in recorded.classes] for name in SCENES}
     cases = {f"{name}-snr{snr}": (cast, 2, snr) for name, cast in casts.items() for snr in (0, 5, 10)}
-    cases |= {name: ([name], 1, 0) for cast in casts.values() for name in cast}
+    cases |= {name: ([name], 1, 0) for cast in casts.values() for name in cast if arguments.each_class}
     pipelines = {
         f"{side}-{name}": rs.Pipeline(scene=rs.Scene(classes=cast, k=k, noise=bank), mix=rs.Mix(snr_db=snr))
         for name, (cast, k, snr) in cases.items()
@@ -123,6 +123,7 @@ def main() -> None:
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--batch-size", type=int, default=8)
     parser.add_argument("--limit", type=int, help="utterances")
+    parser.add_argument("--each-class", action="store_true", help="also compare each class alone, at 0 dB")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     clips = rs.load(arguments.speech, limit=arguments.limit)

@@ -34,6 +34,7 @@ _BOMS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+_ALREADY_PLAIN = frozenset({str, int, bool, type(None)})
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 
 
@@ -89,17 +90,22 @@ def _encoding(path: Path) -> str:
 
 def plain(value: Any) -> Any:
     """A value as JSON's own types, with null in place of NaN and infinity."""
+    if type(value) in _ALREADY_PLAIN:
+        return value
     if isinstance(value, (np.ndarray, np.generic)):
         value = value.tolist()
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     if value is None or isinstance(value, (str, int)):
         return value
-    if isinstance(value, Mapping):
-        return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, (list, tuple)):
         return [plain(item) for item in value]
+    if isinstance(value, (dict, Mapping)):
+        return {str(key): plain(item) for key, item in value.items()}
     return str(value)
+
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=plain)
 
 
 def is_too_deep(value: Any) -> bool:
@@ -115,7 +121,10 @@ def is_too_deep(value: Any) -> bool:
 
 def json_line(value: Any) -> str:
     """One line of JSON that keeps other scripts readable and that no reader splits in two."""
-    text = json.dumps(plain(value), ensure_ascii=False)
+    try:
+        text = _ENCODER.encode(value)
+    except (ValueError, TypeError):  # A NaN, or a key that is not text.
+        text = _ENCODER.encode(plain(value))
     return text if text.isascii() else re.sub("[\x85\u2028\u2029\ud800-\udfff]", lambda m: f"\\u{ord(m[0]):04x}", text)
 
 
@@ -135,7 +144,8 @@ def read_own_jsonl(path: Path) -> Iterator[Json]:
 @contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
     """Write under a temporary name, and move the file into place only once it is whole."""
-    partial = path.with_name(f".{os.getpid()}-{short_digest(path.name)}{PARTIAL_SUFFIX}")
+    # Threads share a process id, and so may the hosts of a cluster.
+    partial = path.with_name(f".{os.urandom(8).hex()}{PARTIAL_SUFFIX}")
     try:
         with partial.open("wb") as stream:
             yield stream

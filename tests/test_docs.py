@@ -12,7 +12,9 @@ PYTHON_PAGE = (ROOT / "docs" / "python.md").read_text("utf-8")
 
 
 @pytest.mark.parametrize(
-    "example", re.findall(r"```python\n(.*?)```", PYTHON_PAGE, re.DOTALL), ids=["tour", "training", "stage", "task"]
+    "example",
+    re.findall(r"```python\n(.*?)```", PYTHON_PAGE, re.DOTALL),
+    ids=["tour", "training", "tensors", "stage", "task"],
 )
 def test_the_python_examples_run(example, tmp_path):
     (tmp_path / "example.py").write_text(example)
