@@ -42,7 +42,10 @@ def classrooms(rows: Sequence[dict], paths: Mapping[str, Path], noise: Path, out
 
 
 def dry_scenes(scenes: Iterable[Sequence[Sequence[Path]]]):
-    """audiomentations: clean speech, and each scene's first one to four classes, each added at 0 dB."""
+    """audiomentations: clean speech, and each scene's first one to four classes, each added at 0 dB.
+
+    It reads a noise file for every source, where rsasim keeps those that it has decoded.
+    """
     from audiomentations import AddBackgroundNoise, Compose
 
     chains = [Compose([])]

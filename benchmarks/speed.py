@@ -21,6 +21,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
+import soundfile
 import threadpoolctl
 import torch
 
@@ -84,13 +85,20 @@ class Bench:
             for name, cast in CASTS.items()
             for k in (1, 2, 3, 4)
         }
-        files = [[[self.noise / id for id in bank.classes[name]] for name in cast] for cast in CASTS.values()]
-        sides = {
-            "audiomentations": functools.partial(peers.dry_scenes(files), paths),
-            "rsasim": functools.partial(generate, clips, conditions),
-            FLOOR: functools.partial(peers.floor, paths, copies=len(conditions)),
-        }
-        with one_core():
+        with tempfile.TemporaryDirectory() as copies, one_core():
+            for id in bank.library.ids:
+                soundfile.write(Path(copies, f"{Path(id).stem}.wav"), *soundfile.read(self.noise / id, dtype="int16"))
+
+            def peer(place: Callable[[str], Path]) -> Callable[[Path], object]:
+                files = [[list(map(place, bank.classes[name])) for name in cast] for cast in CASTS.values()]
+                return functools.partial(peers.dry_scenes(files), paths)
+
+            sides = {
+                "audiomentations, noise as WAV": peer(lambda id: Path(copies, f"{Path(id).stem}.wav")),
+                "audiomentations, noise as FLAC": peer(lambda id: self.noise / id),
+                "rsasim": functools.partial(generate, clips, conditions),
+                FLOOR: functools.partial(peers.floor, paths, copies=len(conditions)),
+            }
             self.race("RSA-Bench's 17 dry conditions", len(clips) * len(conditions), sides)
 
     def grid(self) -> None:

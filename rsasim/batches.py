@@ -41,9 +41,9 @@ def mix_batch(
 
     Args:
         speech: Shape ``(batch, time)``.
-        noise: Shape ``(batch, k, time)``, or ``(batch, time)`` for one source. Any samples beyond ``time`` are its
-            past: with ``taps - 1`` more, the noise is already reverberant at sample 0.
-        snr_db: A number, or one for each row.
+        noise: Shape ``(batch, k, time)``, or ``(batch, time)`` for one source. If it is longer, its last ``time``
+            samples are heard, and those before are their past: with ``taps - 1``, it is reverberant from sample 0.
+        snr_db: From -60 to 100: a number, or one for each row.
         lengths: The samples of each row that are not padding; by default all.
         speech_rir: Shape ``(batch, taps)``.
         noise_rir: Shape ``(batch, k, taps)``, or ``(batch, taps)`` for one that the sources share.
@@ -59,8 +59,8 @@ def mix_batch(
     noise = _checked(torch, "noise", _with_sources(noise), (count, "k", "time"), device)
     if noise.shape[-1] < time:
         raise ConfigError(f"noise has {noise.shape[-1]:,} samples, and needs at least the speech's {time:,}.")
-    snr_db = _for_each_row("snr_db", torch.as_tensor(snr_db, dtype=torch.float32, device=device), count)
-    lengths = _for_each_row("lengths", torch.as_tensor(time if lengths is None else lengths, device=device), count)
+    snr_db = _for_each_row(torch, "snr_db", snr_db, count, speech).float()
+    lengths = _for_each_row(torch, "lengths", time if lengths is None else lengths, count, speech)
     if lengths.is_floating_point():
         raise ConfigError("lengths must be whole numbers of samples, and not fractions of the longest.")
     mask = torch.arange(time, device=device) < lengths[:, None]
@@ -77,11 +77,11 @@ def mix_batch(
     speech_power, noise_power = power(speech, mask), power(total, mask)
     powers = torch.stack([speech_power, noise_power, *levels])
     # One look at the values, since each makes a GPU wait.
-    is_sound = ((powers > 0) & powers.isfinite()).all(0) & snr_db.isfinite() & (lengths <= time)
+    is_sound = ((powers > 0) & powers.isfinite()).all(0) & (snr_db >= -60) & (snr_db <= 100) & (lengths <= time)
     if not is_sound.all():
         raise ItemError(
             f"the rows {(~is_sound).nonzero()[:, 0].tolist()} of the batch have speech or a source that is silent or "
-            f"not finite, an SNR that is not finite, or a length outside 1 to {time}"
+            f"not finite, an SNR outside -60 to 100 dB, or a length outside 1 to {time}"
         )
     total = total * snr_gain(speech_power, noise_power if mode == "total" else 1.0, snr_db)[:, None]
     gain = headroom_gain(speech + total, speech, total)
@@ -112,7 +112,11 @@ def _checked(torch: Any, name: str, value: Any, shape: tuple[int | str, ...], de
     return value.float()
 
 
-def _for_each_row(name: str, values: Any, count: int) -> Any:
-    if values.shape not in ((), (count,)):
-        raise ConfigError(f"{name} must be a number, or one for each of the {count} rows, not {tuple(values.shape)}.")
-    return values.expand(count)
+def _for_each_row(torch: Any, name: str, given: Any, count: int, beside: Any) -> Any:
+    try:
+        values = torch.as_tensor(given)
+    except (TypeError, ValueError, RuntimeError):
+        values = None
+    if values is None or values.dtype == torch.bool or values.shape not in ((), (count,)):
+        raise ConfigError(f"{name} must be a number, or one for each of the {count} rows, not {given!r}.")
+    return values.to(beside.device).expand(count)

@@ -105,9 +105,6 @@ def plain(value: Any) -> Any:
     return str(value)
 
 
-_ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=plain)
-
-
 def is_too_deep(value: Any) -> bool:
     """Whether lists and mappings are nested more than `MAX_NESTING` deep, or hold themselves."""
     level = [value]
@@ -121,10 +118,7 @@ def is_too_deep(value: Any) -> bool:
 
 def json_line(value: Any) -> str:
     """One line of JSON that keeps other scripts readable and that no reader splits in two."""
-    try:
-        text = _ENCODER.encode(value)
-    except (ValueError, TypeError):  # A NaN, or a key that is not text.
-        text = _ENCODER.encode(plain(value))
+    text = json.dumps(plain(value), ensure_ascii=False)
     return text if text.isascii() else re.sub("[\x85\u2028\u2029\ud800-\udfff]", lambda m: f"\\u{ord(m[0]):04x}", text)
 
 

@@ -6,6 +6,7 @@ import dataclasses
 import functools
 import importlib
 import inspect
+import os
 import sys
 import sysconfig
 from collections.abc import Callable
@@ -118,10 +119,19 @@ def _value(value: Any, depth: int) -> Any:
     return _code(value, depth + 1) if inspect.isroutine(value) or isinstance(value, functools.partial) else None
 
 
+def is_users_file(path: str) -> bool:
+    """Whether a module's file is neither Python's, an installed package's nor rsasim's."""
+    return not path.startswith(_installed())
+
+
+@functools.cache
+def _installed() -> tuple[str, ...]:
+    folders = [*(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")), Path(__file__).parent]
+    return tuple(f"{folder}{os.sep}" for folder in folders)
+
+
 def _user_sources(start: ModuleType | None) -> dict[str, str]:
     """The digests of a module and of those that it imports from, leaving out installed ones."""
-    installed = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
-    installed.append(Path(__file__).parent)
     digests: dict[str, str] = {}
     waiting = [start]
     while waiting:
@@ -129,7 +139,7 @@ def _user_sources(start: ModuleType | None) -> dict[str, str]:
         path = Path(getattr(module, "__file__", None) or "")
         if module is None or module.__name__ in digests or not path.is_file():
             continue
-        is_installed = any(path.is_relative_to(folder) for folder in installed)
+        is_installed = not is_users_file(str(path))
         if module is start or not is_installed:
             digests[module.__name__] = file_digest(path)
         for value in () if is_installed else vars(module).values():

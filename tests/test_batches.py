@@ -72,6 +72,9 @@ def test_gradients_reach_the_speech_the_noise_and_the_responses(device):
         ({"noise": torch.ones(2, 49)}, rs.ConfigError, "at least"),
         ({"noise": torch.ones(3, 50)}, rs.ConfigError, r"shape \(2, k, time\)"),
         ({"speech": np.ones((2, 50))}, rs.ConfigError, "must be a tensor"),
+        ({"snr_db": None}, rs.ConfigError, "must be a number"),
+        ({"snr_db": -800}, rs.ItemError, "outside -60"),
+        ({"lengths": [True, True]}, rs.ConfigError, "must be a number"),
         ({"snr_db": [1, 2, 3]}, rs.ConfigError, "each of the 2 rows"),
     ],
 )

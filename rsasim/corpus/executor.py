@@ -31,6 +31,8 @@ _MODEL_EFFORT = 5
 _CLIPS_IN_A_JOB, _CLIPS_IN_A_DASK_JOB = 16, 64
 # With fewer, the workers would wait long for whichever has the last one.
 _LEAST_JOBS_EACH = 16
+# Each process takes its own share of the GPU's memory.
+_WORKERS_ON_A_GPU = 4
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 _renderer: Renderer
@@ -66,6 +68,7 @@ def run_tasks(
 
     if workers is None:
         workers = min(loky.cpu_count(), count * effort // _CLIPS_WORTH_A_WORKER)
+        workers = workers if renderer.backend.device == "cpu" else min(workers, _WORKERS_ON_A_GPU)
     if cluster is not None:
         mapped = cluster.share(functools.partial(_rendered, renderer), "stage")
         results = mapped(jobs(_CLIPS_IN_A_DASK_JOB, max(cluster.workers(), 1)))

@@ -6,6 +6,7 @@ import contextlib
 import dataclasses
 import hashlib
 import heapq
+import itertools
 import json
 import os
 from collections.abc import Iterator, Sequence
@@ -15,7 +16,7 @@ from rsasim.corpus.folder import WORK, files_of, inside, remove_partial_files, w
 from rsasim.corpus.journal import order_of
 from rsasim.corpus.record import differences, read_record, write_record
 from rsasim.errors import ConfigError, ItemError
-from rsasim.files import Json, file_digest, replacing, write_lines
+from rsasim.files import Json, file_digest, read_own_jsonl, replacing, write_lines
 from rsasim.notices import counted, notice, progress_bar
 from rsasim.settings import existing_path
 
@@ -98,6 +99,14 @@ def check_target(folder: Path, shards: Sequence[Shard], record: Json) -> None:
         found = differences(_settings(held), _settings(record))
         if (items := (held["counts"] or record["counts"])["items"]) != record["counts"]["items"]:
             found.append(f"it has {counted(items, 'item')}")
+        if not found and (folder / "manifest.jsonl").is_file():
+            clips: Iterator[tuple[Json, Json]] = itertools.zip_longest(
+                (row for _, row, _ in _in_order(shards, "manifest.jsonl", "rows")),
+                read_own_jsonl(folder / "manifest.jsonl"),
+                fillvalue={},
+            )
+            other = next((old for new, old in clips if any(new.get(k) != old.get(k) for k in ("id", "sha256"))), None)
+            found += [] if other is None else [f"its clip {other.get('id', 'list')} is not the shards'"]
         if found:
             raise ConfigError(f"out={folder} holds another run: {found[0]}. Choose a new folder.")
 

@@ -9,12 +9,15 @@ import json
 import os
 import pickle
 import platform
+import sys
 import threading
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from rsasim.errors import ConfigError
+from rsasim.files import file_digest
+from rsasim.functions import is_users_file
 from rsasim.notices import collected_notices
 
 # A run holds two. The rest is for other runs on the cluster, and bounds what killed ones leave behind.
@@ -23,6 +26,7 @@ _MOST_HELD = 4
 # Praat, espeak, and torch's generator and thread count belong to the process, so its threads take turns.
 _turn = threading.Lock()
 _held: dict[tuple[str, str], tuple[str, Callable[[Any], Any]]] = {}
+_imported: dict[str, tuple[Any, str | None] | None] = {}
 
 
 class Parcel(NamedTuple):
@@ -84,13 +88,17 @@ def work(needs: tuple[str, str], role: str, function: tuple[str, str], job: byte
             del loaded
             # A worker that joined late has not been checked.
             check(needs)
+            _refuse_edited_modules()
             loaded = _loaded(parcel)
         _held[place] = parcel.sha256, loaded
         for old in list(_held)[:-_MOST_HELD]:
             _held.pop(old, None)
         # A run that has stopped no longer holds the folder.
         Parcel(*needs).content()
-        return pickle.dumps((loaded(pickle.loads(job)), notices))
+        try:
+            return pickle.dumps((loaded(pickle.loads(job)), notices))
+        finally:
+            _note_modules()
 
 
 def forget(needs: tuple[str, str]) -> None:
@@ -98,6 +106,29 @@ def forget(needs: tuple[str, str]) -> None:
     for place in list(_held):
         if place[0] == str(Path(needs[0]).parent):
             _held.pop(place, None)
+
+
+def _note_modules() -> None:
+    for name in sys.modules.keys() - _imported.keys():
+        path = getattr(sys.modules.get(name), "__dict__", {}).get("__file__")
+        is_own = isinstance(path, str) and is_users_file(path) and name not in ("__main__", "__mp_main__")
+        _imported[name] = (path, _digest(path)) if is_own else None
+
+
+def _refuse_edited_modules() -> None:
+    """A worker outlives a run, and would go on with the code that it imported, under the new code's name."""
+    for path, digest in filter(None, _imported.values()):
+        if _digest(path) not in (digest, None):
+            raise ConfigError(
+                f"{path} has changed since a Dask worker on {platform.node()} imported it. Restart the workers."
+            )
+
+
+def _digest(path: Any) -> str | None:
+    try:
+        return file_digest(Path(path))
+    except OSError:
+        return None
 
 
 def _loaded(parcel: Parcel) -> Callable[[Any], Any]:

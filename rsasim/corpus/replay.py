@@ -129,6 +129,8 @@ def replay(
 
     chosen = backend_for(original.path, options)
     record = new_record(config | describe_data(dataset), described, chosen, stored.get("command"))
+    # A replay runs no model, so its shard is one of a corpus even if the original was a sweep's.
+    record |= {"shard": stored["shard"] | {"predicted": None}} if "shard" in stored else {}
     first = next(iter(original), None)
     metrics = checked_metrics(metrics_in(first) if first else ())
     renderer = Renderer(

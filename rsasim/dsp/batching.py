@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import collections
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 
 from rsasim.dsp.backend import Backend
 from rsasim.dsp.convolution import convolve_valid
+from rsasim.errors import RsasimError
 
 _CPU_SAMPLES = 1 << 21
 _GPU_SAMPLES = 1 << 22
@@ -28,7 +30,7 @@ def convolve_all(
         # Padding gains a CPU nothing. A GPU is given a few shapes, each decided by the row alone.
         buckets[(taps, length) if is_cpu else (_rounded_up(taps), _rounded_up(length))].append(index)
     results: dict[int, NDArray[np.float32]] = {}
-    with backend.repeatable():
+    with backend.repeatable(), contextlib.nullcontext() if is_cpu else _memory_explained(backend):
         for (taps, length), members in buckets.items():
             rows = max(1, min((_CPU_SAMPLES if is_cpu else _GPU_SAMPLES) // (taps + length), _MOST_GPU_ROWS))
             for batch in (members[first : first + rows] for first in range(0, len(members), rows)):
@@ -36,6 +38,18 @@ def convolve_all(
                 wet = _exact(dry, through, backend) if is_cpu else _padded(dry, through, (rows, taps, length), backend)
                 results.update(zip(batch, wet, strict=True))
     return [results[index] for index in range(len(signals))]
+
+
+@contextlib.contextmanager
+def _memory_explained(backend: Backend) -> Iterator[None]:
+    import torch
+
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise RsasimError(
+            f"device={backend.device} is out of memory. What was finished is kept: run again with fewer workers."
+        ) from error
 
 
 def _exact(signals: Sequence[Any], responses: Sequence[Any], backend: Backend) -> Any:

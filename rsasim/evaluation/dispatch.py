@@ -68,7 +68,8 @@ class Dispatcher:
             if id(model) not in self._shared:
                 model.release()
                 # A function that was sent whole has no file on the worker for its description to be made of.
-                remote = _Remote(model, self._device, None if isinstance(model, Function) else model.describe())
+                is_sent = isinstance(model, Function) and not model.is_named
+                remote = _Remote(model, self._device, None if is_sent else model.describe())
                 self._shared[id(model)] = model, self._cluster.share(remote, "model")
             results = self._shared[id(model)][1](batches)
         with contextlib.closing(results):

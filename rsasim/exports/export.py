@@ -76,6 +76,8 @@ def export(
     if any(folder.resolve().is_relative_to(corpus.path.resolve() / name) for name in ("audio", "stems")):
         raise ConfigError(f"out={out} lies among the corpus's audio. Choose another out.")
     record = record_of(corpus)
+    if shard := record.get("shard"):
+        notice(f"{corpus.path} is only shard {shard['index']} of {shard['count']}. For all items, run rsasim merge.")
     assets = (asset["path"] for asset in assets_of(record["conditions"]))
     for source in filter(None, [record["config"]["data"], *assets]):
         if Path(source).resolve().is_relative_to(folder.resolve()):

@@ -19,6 +19,7 @@ class Function(Model):
     def __init__(self, function: Callable[[Request], str] | str | None, *, version: str | None = None) -> None:
         self._version = {} if version is None else {"version": str(version)}
         self._function = UserFunction(function, "model", ("request",))
+        self.is_named = isinstance(function, str)
 
     def describe(self) -> Json:
         return {"kind": "python", **self._function.describe(), **self._version}

@@ -261,7 +261,8 @@ class Scene(Stage):
         choose = functools.partial(
             plan_sound, self._bank, name, repeat, key, activity_of(clip), length, clip.sample_rate, intensity
         )
-        sound = dict(current_workspace().once(clip.audio, (id(self._bank), key, repeat, length, intensity), choose))
+        choice = (id(self._bank), name, repeat, key, length, clip.sample_rate, intensity)
+        sound = dict(current_workspace().once(clip.audio, choice, choose))
         if self.intensity is not None and name in WEATHER and "intensity" not in sound:
             notice(f"scene.intensity cannot change the sound of recorded {name}, only its level in a physical mix.")
         if name == BABBLE and self.babble_voices != Scene.babble_voices:

@@ -221,3 +221,15 @@ def test_threads_keep_their_own_notices_and_temporary_files(tmp_path):
         list(map(step, threads))
     assert found == {"a": ["a"], "b": ["b"]}
     assert contents(tmp_path) in ({"file": b"a" * 100}, {"file": b"b" * 100})
+
+
+def test_workers_that_imported_a_function_before_it_was_edited_are_refused(cli):
+    words = ["sweep", "model=python", "model.function=edited_on_dask:hear", "limit=1", "signal_metrics=none"]
+    with loopback(n_workers=1, threads_per_worker=1) as cluster:
+        words += ["backend=numpy", "executor=dask", f"scheduler={cluster.scheduler_address}"]
+        Path("helper_on_dask.py").write_text("WORD = 'old'\n")
+        Path("edited_on_dask.py").write_text("import helper_on_dask\ndef hear(request): return helper_on_dask.WORD\n")
+        assert cli(*words, "out=first").status == 0
+        Path("helper_on_dask.py").write_text("WORD = 'newer'\n")
+        result = cli(*words, "out=second")
+    assert (result.status, "Restart the workers" in result.err) == (2, True)

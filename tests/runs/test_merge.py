@@ -195,3 +195,19 @@ def test_other_axes_give_each_run_a_folder_of_shards(cli):
     words = ["generate", "limit=2", "backend=numpy", "shard.count=2", "shard.index=0,1", "seed=0,1", "out=jobs"]
     assert cli(*words, "--multirun").status == 0
     assert "2 clips" in cli("merge", "jobs/seed1/shard-0", "jobs/seed1/shard-1", "out=one").out
+
+
+def test_a_finished_run_of_other_items_is_not_replaced(clips, tmp_path):
+    before = contents(generate(clips[:2], DRY, tmp_path / "other").path)
+    shard = generate(clips[2:4], DRY, tmp_path / "shard", shard=(0, 1))
+    with pytest.raises(rs.ConfigError, match="holds another run: its clip"):
+        rs.merge(shard, out=tmp_path / "other")
+    assert contents(tmp_path / "other") == before
+
+
+def test_a_shard_does_not_pass_for_the_whole_corpus(shards, tmp_path, caplog):
+    largest = max(map(rs.Corpus, shards.iterdir()), key=len).path
+    rs.export(largest, to="nemo", out=tmp_path / "export", progress=False)
+    assert f"is only shard {largest.name} of 3" in caplog.text
+    copy = rs.replay(largest, out=tmp_path / "copy", progress=False).corpus
+    assert json.loads((copy.path / "run.json").read_text())["shard"]["count"] == 3

@@ -123,3 +123,10 @@ def test_pools_in_memory_are_told_apart_and_replay_when_given_again(choir, tmp_p
     with pytest.raises(rs.ConfigError, match="talkers in memory"):
         rs.replay(corpus, data=choir[:1], out=tmp_path / "copy")
     assert rs.replay(corpus, data=choir[:1], scene_talkers=pools[0], out=tmp_path / "copy").identical == 1
+
+
+def test_recorded_babble_and_a_recorded_talker_each_have_their_own_recording(tmp_path, choir):
+    for name, clip in (("babble", choir[3]), ("competing_talker", choir[6])):
+        write(tmp_path / name / "a.wav", clip.audio)
+    noisy = pipeline("custom", classes=["babble", "competing_talker"], noise=tmp_path)(choir[0])
+    assert [speaker for speaker, level in levels_db(noisy.stems["noise"]).items() if level > -6] == ["bo", "cy"]
