@@ -37,13 +37,14 @@ CASTS = {
     "outdoors": ["laughing", "birds", "door_wood_knock", "footsteps"],
 }
 FLOOR = "decoding and encoding alone"
+THREADS = torch.get_num_threads()
 WHISPER = "openai/whisper-tiny"
 
 
 class Bench:
     def __init__(self, arguments: argparse.Namespace) -> None:
         self.speech, self.noise, self.rounds = arguments.speech, arguments.noise, arguments.rounds
-        self.device, self.dtypes = arguments.device, arguments.dtypes
+        self.device, self.dtypes, self.limit = arguments.device, arguments.dtypes, arguments.limit
         self.files = {path.stem: path.resolve() for path in self.speech.rglob("*.flac")}
         scene = rs.Scene.preset("classroom", k=4, classes=CASTS["classroom"], noise=self.noise)
         self.classroom = rs.Pipeline(scene=scene, mix=rs.Mix(snr_db=5))
@@ -142,7 +143,8 @@ class Bench:
 
     def model(self) -> None:
         """The whole sweep, with its rendering, signal metrics, scores and report, against the model's loop alone."""
-        clips = self.sample(24 if self.device == "cpu" else None)[0]
+        torch.set_num_threads(THREADS)
+        clips = self.sample(self.limit)[0]
         weather = rs.Pipeline(scene=rs.Scene.preset("weather", noise=self.noise), mix=rs.Mix(snr_db=5))
         outputs, rates = {}, {}
 
@@ -234,7 +236,8 @@ def main() -> None:
     parser.add_argument("--parts", nargs="+", choices=[*parts, "gpu"], default=parts)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--device", default="cpu", help="for the parts model and gpu")
-    parser.add_argument("--dtypes", nargs="+", default=["float32", "bfloat16"])
+    parser.add_argument("--dtypes", nargs="+", default=["float32"], help="for the part model")
+    parser.add_argument("--limit", type=int, default=24, help="utterances for the part model")
     arguments = parser.parse_args()
     bench = Bench(arguments)
     for part in arguments.parts:

@@ -64,8 +64,8 @@ class Backend:
         import torch
 
         threads = torch.get_num_threads()
-        if threads != 1:
-            torch.set_num_threads(1)
+        # Also where it says 1: threadpoolctl's limit changes that answer, and not the threads of MKL's transforms.
+        torch.set_num_threads(1)
         try:
             yield
         finally:

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import threadpoolctl
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
@@ -52,6 +53,16 @@ def test_a_padded_batch_is_mixed_by_its_masks(backend):
     assert [backend.numpy(level).tolist() for level in levels] == [[1, 1]] * 3
     peaks = backend.array(np.float32([[0.5, 0], [0, -2]]))
     assert backend.numpy(headroom_gain(peaks)) == pytest.approx([1, 0.495])
+
+
+def test_a_callers_limit_on_threads_changes_no_bit():
+    signals, response, before = hiss(8)[None], hiss(0.7, 0.01, seed=1)[None], torch.get_num_threads()
+    expected = convolve(Backend("torch"), signals, response)
+    torch.set_num_threads(2)
+    with threadpoolctl.threadpool_limits(1), Backend("torch").repeatable():
+        assert "mkl_get_max_threads() : 2" not in torch.__config__.parallel_info()
+        assert np.array_equal(convolve(Backend("torch"), signals, response), expected)
+    torch.set_num_threads(before)
 
 
 def test_rendering_leaves_torchs_threads_as_they_were():
