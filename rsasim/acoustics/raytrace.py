@@ -12,12 +12,14 @@ import math
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import scipy.fft
 from numpy.typing import NDArray
 
+from rsasim.acoustics.materials import MID
+from rsasim.acoustics.outline import Floats
 from rsasim.acoustics.propagation import air_absorption_db_per_m
 from rsasim.acoustics.space import SPEED_OF_SOUND_M_S
 from rsasim.audio import Audio
@@ -27,11 +29,8 @@ from rsasim.errors import ItemError
 from rsasim.files import Json
 from rsasim.keys import Key
 
-_Floats: TypeAlias = NDArray[np.float64]
-
 _LN_MILLION = math.log(1e6)
 _OCTAVES_HZ = (125, 250, 500, 1000, 2000, 4000, 8000, 16000, 32000)
-_MID_OCTAVES = slice(2, 4)
 _IMAGE_ORDER = 3
 _SCATTERING = 0.2
 # Beyond this, float32 would round the reflected energy away.
@@ -71,22 +70,22 @@ class _Room:
         return _signed_area_m2(self.corners_m) * self.height_m
 
     @property
-    def octaves_hz(self) -> _Floats:
+    def octaves_hz(self) -> Floats:
         return np.array([centre for centre in _OCTAVES_HZ if centre < self.sample_rate], dtype=np.float64)
 
     @property
-    def losses(self) -> _Floats:
+    def losses(self) -> Floats:
         """``-log(1 - absorption)`` as ``(surface, octave)``. The last octave given stands for those above it."""
         given = -np.log1p(-np.array(self.absorption))
         return np.asarray(given[:, np.minimum(np.arange(len(self.octaves_hz)), given.shape[1] - 1)])
 
     @property
-    def air_per_s(self) -> _Floats:
+    def air_per_s(self) -> Floats:
         """The rate at which the air takes energy from each octave."""
         return air_absorption_db_per_m(self.octaves_hz) * SPEED_OF_SOUND_M_S * _LN_MILLION / 60
 
     @property
-    def surfaces_per_s(self) -> _Floats:
+    def surfaces_per_s(self) -> Floats:
         """The rate at which the surfaces would take it from a diffuse field, by Eyring's formula."""
         floor_m2 = _signed_area_m2(self.corners_m)
         walls_m2 = float(np.hypot(*_sides_m(self.corners_m).T).sum()) * self.height_m
@@ -101,7 +100,7 @@ class _Source:
     facing: tuple[float, ...]
     directivity: float
 
-    def gains(self, directions: _Floats) -> _Floats:
+    def gains(self, directions: Floats) -> Floats:
         """The amplitude sent along each of the unit vectors ``(n, 3)``."""
         return np.asarray(1 - self.directivity * (1 - (directions * self.facing).sum(axis=1)))
 
@@ -162,7 +161,7 @@ def _source(spot: Json, directivity: float) -> _Source:
     return _Source(where, spot["seed"], tuple(part / math.hypot(*facing) for part in facing), directivity)
 
 
-def _sides_m(corners_m: Sequence[Sequence[float]]) -> _Floats:
+def _sides_m(corners_m: Sequence[Sequence[float]]) -> Floats:
     return np.asarray(np.roll(corners_m, -1, axis=0) - corners_m, dtype=np.float64)
 
 
@@ -195,12 +194,12 @@ def _check_inside(room: _Room, point_m: Sequence[float], name: str) -> None:
 def _calibrate(room: _Room, talker: _Source, rt60_s: float | None) -> tuple[float, float, Audio]:
     """The factor on the surfaces' losses, how long to follow the rays, and the talker's response with those."""
     surfaces, air = room.surfaces_per_s, room.air_per_s
-    mid_air = float(air[_MID_OCTAVES].mean())
+    mid_air = float(air[MID].mean())
     scale = 1.0
     if rt60_s is not None:
         if _LN_MILLION / rt60_s <= mid_air:
             raise ItemError(f"the air alone makes the RT60 shorter than {rt60_s:g} s; lower space.rt60_s")
-        scale = (_LN_MILLION / rt60_s - mid_air) * float(np.mean(1 / surfaces[_MID_OCTAVES]))
+        scale = (_LN_MILLION / rt60_s - mid_air) * float(np.mean(1 / surfaces[MID]))
     # Real rooms ring for longer than a diffuse field would.
     duration_s = max(1.5 * _LN_MILLION / float((scale * surfaces + air).min()), _LENGTH_S[0])
     response, duration_s = _response(room, talker, scale, duration_s)
@@ -284,7 +283,7 @@ def _response(room: _Room, source: _Source, scale: float, duration_s: float) -> 
     return response, duration_s
 
 
-def _to_engine(room: _Room, points_m: Sequence[float] | _Floats, unit_m: float) -> _Floats:
+def _to_engine(room: _Room, points_m: Sequence[float] | Floats, unit_m: float) -> Floats:
     return np.asarray((np.asarray(points_m) - (*np.min(room.corners_m, axis=0), 0)) / unit_m)
 
 
@@ -321,7 +320,7 @@ def _parameters(room: _Room, unit_m: float, order: int, until_s: float) -> tuple
     return SPEED_OF_SOUND_M_S / unit_m, order, 0.0, until_s, _receiver_radius_m(room) / unit_m, _BIN_S
 
 
-def _ray_energies(engine: Any, unit_m: float, room: _Room, source: _Source, until_s: float, *, late: bool) -> _Floats:
+def _ray_energies(engine: Any, unit_m: float, room: _Room, source: _Source, until_s: float, *, late: bool) -> Floats:
     """The energy that arrives in each ``(octave, bin)`` after the source sounds.
 
     The engine counts it twice: in full when a ray crosses the receiver, which it leaves to the images up to their
@@ -353,7 +352,7 @@ def _ray_energies(engine: Any, unit_m: float, room: _Room, source: _Source, unti
     return energies / (times_counted * unit_m**2)
 
 
-def _directions(count: int, bias: float, key: Key) -> tuple[_Floats, _Floats]:
+def _directions(count: int, bias: float, key: Key) -> tuple[Floats, Floats]:
     """Unit vectors, crowded towards the horizontal by ``bias`` from 0 to 1, and the weights that make them even."""
     even = (2 * np.arange(count) + 1) / count - 1
     z = (1 - bias) * even + bias * even**3
@@ -362,7 +361,7 @@ def _directions(count: int, bias: float, key: Key) -> tuple[_Floats, _Floats]:
     return np.stack([level * np.cos(azimuths), level * np.sin(azimuths), z], axis=1), 1 - bias + 3 * bias * even**2
 
 
-def _images(engine: Any, unit_m: float, room: _Room, source: _Source) -> tuple[NDArray[np.intp], _Floats, float]:
+def _images(engine: Any, unit_m: float, room: _Room, source: _Source) -> tuple[NDArray[np.intp], Floats, float]:
     """Each reflection's delay after the straight-line arrival and its waveform, and the direct sound's gain."""
     # In its hybrid mode the engine takes the scattered share from an image at every bounce, and returns only the last.
     engine.set_params(*_parameters(room, unit_m, _IMAGE_ORDER, 0.0), False)
@@ -392,7 +391,7 @@ def _images(engine: Any, unit_m: float, room: _Room, source: _Source) -> tuple[N
     return delays, filters * amplitudes[:, None], direct
 
 
-def _octave_weights(room: _Room, size: int) -> _Floats:
+def _octave_weights(room: _Room, size: int) -> Floats:
     """Overlapping octaves that sum to one, on the bins of a real transform of this size."""
     centres_hz = room.octaves_hz
     frequencies_hz = np.clip(scipy.fft.rfftfreq(size, 1 / room.sample_rate), centres_hz[0], centres_hz[-1])

@@ -95,8 +95,8 @@ def _vary(pipeline: Pipeline, kept: Json, chosen: Json) -> tuple[Pipeline, set[s
         scene = changed("scene", scene) if isinstance(scene, Stage) else scene
         return Pipeline(**stages, scene=scene, mix=changed("mix", mix) if isinstance(mix, Stage) else mix), keys
     scene, mix, own = _varied_scene(scene, space, mix, chosen)
-    if mix is not None and not isinstance(mix, Mix):
-        mix = changed("mix", mix) if isinstance(mix, Stage) else mix
+    if isinstance(mix, Stage) and not isinstance(mix, Mix):
+        mix = changed("mix", mix)
     return Pipeline(**stages, scene=scene, mix=mix), keys | own
 
 

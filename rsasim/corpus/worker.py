@@ -81,7 +81,7 @@ class _Work:
 
 @dataclass(frozen=True)
 class Renderer:
-    """What is the same for every item of a run. Calling it does one task."""
+    """What is the same for every item of a run."""
 
     folder: Path
     conditions: Mapping[str, Condition]
@@ -96,9 +96,6 @@ class Renderer:
     def batch_size(self) -> int:
         """How many tasks `many` gains from having at once."""
         return 1 if self.backend.device == "cpu" else _GPU_BATCH
-
-    def __call__(self, task: Task) -> Outcome:
-        return self.many([task])[0]
 
     def many(self, tasks: Sequence[Task]) -> list[Outcome]:
         """Do some tasks. An item's files do not depend on the others."""
