@@ -11,10 +11,8 @@ from rsasim.dsp import batching
 from rsasim.dsp.backend import Backend
 from rsasim.pipeline import render_many
 from tests import meters
+from tests.devices import DEVICES
 from tests.helpers import contents, generate, hiss, pipeline
-
-# "cpu:0" is the CPU by another name, which takes the GPU's path through buckets and batches of items.
-DEVICES = pytest.mark.parametrize("device", ["cpu:0", *(["cuda"] if torch.cuda.is_available() else [])])
 
 
 def tensors(device, *shapes):

@@ -70,14 +70,17 @@ class Checkpoint:
 
 
 @contextlib.contextmanager
-def inference(seed: int = 0) -> Iterator[Any]:
-    """torch, quiet and without gradients, and with its global generator put back afterwards."""
+def inference(seed: int = 0, device: Any = "cpu") -> Iterator[Any]:
+    """torch, quiet and without gradients. The generators of the CPU and the device are seeded, and put back after."""
     with quiet_transformers("This model"):
         import torch
 
-        devices = [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
-        with torch.random.fork_rng(devices), torch.inference_mode():
+        device = torch.device(device)
+        forked = {"devices": []} if device.type == "cpu" else {"devices": [device], "device_type": device.type}
+        with torch.random.fork_rng(**forked), torch.inference_mode():
             torch.default_generator.manual_seed(seed)
-            if devices:
-                torch.cuda.manual_seed(seed)
+            if forked["devices"]:
+                # manual_seed would reach only the current GPU, which need not be the model's, or else all of them.
+                seeded = torch.Generator(device).manual_seed(seed)
+                torch.get_device_module(device).set_rng_state(seeded.get_state(), device)
             yield torch

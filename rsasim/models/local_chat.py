@@ -76,7 +76,7 @@ class LocalChat(Model):
         network, temperature = self._network, self._settings["temperature"]
         clips = [resample(clip, request.sample_rate, self._extractor.sampling_rate) for clip in request.clips]
         sampling = {"do_sample": True, "temperature": temperature} if temperature else {"do_sample": False}
-        with inference(request.seed):
+        with inference(request.seed, network.device):
             inputs = self._processor.apply_chat_template(
                 self._messages(request.prompt, clips),
                 add_generation_prompt=True,

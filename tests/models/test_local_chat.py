@@ -4,6 +4,7 @@ import torch
 import transformers
 
 import rsasim as rs
+from tests.devices import DEVICE
 from tests.helpers import hiss, pipeline, rows
 
 CHAT = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -44,15 +45,18 @@ def test_an_audio_llm_is_given_the_audio_and_the_prompt(tiny, clip):
         rs.Request(audio, 16000, text)
         for audio, text in [(clip.audio, "a"), (noise, "a"), (clip.audio, "Say who speaks. " * 9)]
     ]
-    outputs = model.answer([*requests, rs.Request(clip.audio, 16000, "a", (noise,)), requests[0]], "cpu")
+    outputs = model.answer([*requests, rs.Request(clip.audio, 16000, "a", (noise,)), requests[0]], DEVICE)
     assert (len(set(outputs)), outputs[0]) == (4, outputs[-1])
 
 
 def test_sampling_repeats_and_leaves_the_global_generator_alone(tiny):
-    model, state = rs.LocalChat(tiny, max_tokens=8, temperature=2), torch.get_rng_state()
-    first, other, again = model.answer([rs.Request.of_text("a", seed) for seed in (0, 1, 0)], "cpu")
+    def states():
+        return [state.tolist() for state in (torch.get_rng_state(), *torch.cuda.get_rng_state_all())]
+
+    model, before = rs.LocalChat(tiny, max_tokens=8, temperature=2), states()
+    first, other, again = model.answer([rs.Request.of_text("a", seed) for seed in (0, 1, 0)], DEVICE)
     assert first == again != other
-    assert torch.equal(state, torch.get_rng_state())
+    assert states() == before
 
 
 def test_audio_that_the_processor_would_cut_is_a_failed_call(tiny, clip, tmp_path):
@@ -66,7 +70,7 @@ def test_audio_that_the_processor_would_cut_is_a_failed_call(tiny, clip, tmp_pat
 
 def test_a_text_model_answers_text_and_is_refused_audio(clips, tmp_path):
     model = rs.LocalChat(CHAT, max_tokens=10)
-    assert "Paris" in model.answer([rs.Request.of_text("What is the capital of France?")], "cpu")[0]
+    assert "Paris" in model.answer([rs.Request.of_text("What is the capital of France?")], DEVICE)[0]
     with pytest.raises(rs.ConfigError, match="takes only text"):
         rs.sweep(clips, pipeline(), models={"m": model}, out=tmp_path / "out")
     with pytest.raises(rs.ConfigError, match="not a speech recogniser"):

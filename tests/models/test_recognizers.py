@@ -7,6 +7,7 @@ import torch
 import transformers
 
 import rsasim as rs
+from tests.devices import DEVICE
 
 TASK = rs.Transcription()
 
@@ -22,7 +23,7 @@ def model(request):
 
 
 def ask(model, audios, rate=16000):
-    return model.answer([rs.Request(audio, rate, "") for audio in audios], "cpu")
+    return model.answer([rs.Request(audio, rate, "") for audio in audios], DEVICE)
 
 
 def wer(reference, output):
@@ -108,5 +109,5 @@ def test_a_lower_precision_is_another_model_that_hears_the_same_words(name, clip
     full, half = (rs.Recognizer(name, dtype=dtype) for dtype in ("float32", "bfloat16"))
     request = rs.Request(clip.audio, clip.sample_rate, "")
     assert half.describe() == {**full.describe(), "dtype": "bfloat16"}
-    assert half.answer([request], "cpu")[0].lower().split()[:4] == clip.text.lower().split()[:4]
+    assert half.answer([request], DEVICE)[0].lower().split()[:4] == clip.text.lower().split()[:4]
     assert str((half._loaded or half._whisper._loaded)[1].dtype) == "torch.bfloat16"
