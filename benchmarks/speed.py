@@ -148,7 +148,7 @@ class Bench:
         weather = rs.Pipeline(scene=rs.Scene.preset("weather", noise=self.noise), mix=rs.Mix(snr_db=5))
         outputs, rates = {}, {}
 
-        def sweep(dtype: str, out: Path) -> None:
+        def sweep(dtype: str, out: Path, clips=clips) -> None:
             model = rs.Whisper(WHISPER, dtype=dtype, **({} if self.device == "cpu" else {"batch_size": 64}))
             run = rs.sweep(clips, weather, models={"m": model}, out=out, device=self.device, workers=1, progress=False)
             outputs[dtype] = [row["output"] for row in sorted(rows(out / "predictions.jsonl"), key=lambda r: r["id"])]
@@ -162,8 +162,10 @@ class Bench:
             sides = {"transformers loop": lambda _: outputs.update(loop=peers.greedy_loop(WHISPER, files, self.device))}
             sides |= {f"rsasim, {dtype}": functools.partial(sweep, dtype) for dtype in self.dtypes}
             peers.greedy_loop(WHISPER, files[:1], self.device)
+            for dtype in self.dtypes:
+                timed(functools.partial(sweep, dtype, clips=clips[:1]))
             times: dict[str, list[float]] = {name: [] for name in sides}
-            for _ in range(min(self.rounds, 2)):
+            for _ in range(self.rounds):
                 for name, side in sides.items():
                     times[name].append(1000 * timed(side) / len(files))
         show(f"whisper-tiny on {self.device}, {len(files)} clips", times)
@@ -234,7 +236,7 @@ def main() -> None:
     parser.add_argument("speech", type=Path)
     parser.add_argument("noise", type=Path)
     parser.add_argument("--parts", nargs="+", choices=[*parts, "gpu"], default=parts)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--device", default="cpu", help="for the parts model and gpu")
     parser.add_argument("--dtypes", nargs="+", default=["float32"], help="for the part model")
     parser.add_argument("--limit", type=int, default=24, help="utterances for the part model")

@@ -12,8 +12,10 @@ from typing import Any
 from rsasim.errors import ConfigError
 from rsasim.files import Json, json_digest, remembered_digest
 from rsasim.hub import quiet_transformers
+from rsasim.notices import notice
 
 DTYPES = ("float32", "bfloat16", "float16")
+_X86_INSTRUCTIONS = {"bfloat16": ("avx512_bf16", "amx_bf16"), "float16": ("avx512_fp16", "amx_fp16")}
 
 
 class Checkpoint:
@@ -49,6 +51,8 @@ class Checkpoint:
         with self.loading():
             import torch
 
+        if torch.device(device).type == "cpu" and _is_emulated(torch, dtype):
+            notice(f"This CPU has no {dtype} arithmetic, so model.dtype={dtype} is likely to be slower than float32.")
         # Loading draws from torch's global generator.
         with torch.random.fork_rng([]):
             return self.load(kind, dtype=dtype).to(device).eval()
@@ -67,6 +71,13 @@ class Checkpoint:
                 f"The model {self.path} cannot be loaded: {cause}. "
                 "Check the name and the connection, or set model.path to a folder that holds it."
             ) from error
+
+
+def _is_emulated(torch: Any, dtype: str) -> bool:
+    """Whether the CPU is known to lack a precision. Older versions of torch do not tell."""
+    features = getattr(torch.cpu, "get_capabilities", dict)()
+    found = [features[name] for name in _X86_INSTRUCTIONS.get(dtype, ()) if name in features]
+    return bool(found) and not any(found)
 
 
 @contextlib.contextmanager

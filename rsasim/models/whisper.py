@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Sequence
 from typing import Any
 
@@ -57,13 +58,15 @@ class Whisper(Model):
     def _transcribe(self, clips: list[Audio], device: str) -> list[str]:
         if self._loaded is None:
             network = self._checkpoint.network("WhisperForConditionalGeneration", device, self._dtype)
+            if network.device.type == "cpu":
+                _encode_in_turn(network.get_encoder())
             self._loaded = self._checkpoint.load("WhisperProcessor"), network
         processor, network = self._loaded
         is_long = len(clips[0]) > _WINDOW
         # Left to its defaults, the feature extractor drops everything after 30 s without a word.
         whole = {"truncation": False, "padding": "longest"} if is_long else {}
         inputs = processor.feature_extractor(
-            clips, sampling_rate=_SAMPLE_RATE, return_tensors="pt", return_attention_mask=True, **whole
+            clips, sampling_rate=_SAMPLE_RATE, return_tensors="pt", return_attention_mask=True, device=device, **whole
         )
         with inference():
             tokens = network.generate(
@@ -86,3 +89,18 @@ class Whisper(Model):
                 f"{self._checkpoint.path} does not know model.language={self._language}. Give a code such as en."
             )
         return {"language": code, "task": "transcribe"} if multilingual else {}
+
+
+def _encode_in_turn(encoder: Any) -> None:
+    """Make the encoder take a batch's clips one at a time. On a CPU one fills the cores, and more leave the cache."""
+    import torch
+
+    # Held weakly, or the weights would outlast `Whisper.release` until the next collection of cycles.
+    forward: Any = weakref.WeakMethod(encoder.forward)
+
+    def in_turn(input_features: Any, **_: Any) -> Any:
+        # The encoder hears the whole window, so it has no use for the mask.
+        outputs = [forward()(features, return_dict=True) for features in input_features.split(1)]
+        return type(outputs[0])(last_hidden_state=torch.cat([output.last_hidden_state for output in outputs]))
+
+    encoder.forward = in_turn

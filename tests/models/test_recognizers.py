@@ -1,4 +1,6 @@
+import gc
 import sys
+import weakref
 
 import numpy as np
 import pytest
@@ -7,6 +9,7 @@ import torch
 import transformers
 
 import rsasim as rs
+from rsasim.models.checkpoint import Checkpoint
 from tests.devices import DEVICE
 
 TASK = rs.Transcription()
@@ -52,6 +55,30 @@ def test_other_rates_are_resampled(model, clip):
 
 def test_a_few_samples_are_no_failure(model):
     assert [type(text) for text in ask(model, [np.full(5, 0.1, np.float32)])] == [str]
+
+
+def test_whisper_on_a_cpu_says_what_transformers_does_and_frees_its_weights(clips):
+    name, audios = "openai/whisper-tiny", [clip.audio for clip in clips[:2]]
+    processor = transformers.WhisperProcessor.from_pretrained(name)
+    features = processor(audios, sampling_rate=16000, return_tensors="pt").input_features
+    tokens = transformers.WhisperForConditionalGeneration.from_pretrained(name).generate(features, language="en")
+    model = rs.Whisper(name)
+    texts = model.answer([rs.Request(audio, 16000, "") for audio in audios], "cpu")
+    assert texts == [text.strip() for text in processor.batch_decode(tokens, skip_special_tokens=True)]
+    weights = weakref.ref(model._loaded[1].get_encoder().conv1.weight)
+    gc.collect()
+    model.release()
+    assert weights() is None
+
+
+@pytest.mark.parametrize(
+    ("features", "is_warned"),
+    [({"avx512_bf16": False, "amx_bf16": False}, True), ({"avx512_bf16": False, "amx_bf16": True}, False), ({}, False)],
+)
+def test_a_precision_that_the_cpu_emulates_is_warned_of(features, is_warned, monkeypatch, caplog):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: features, raising=False)
+    Checkpoint("openai/whisper-tiny", "whisper").network("WhisperModel", "cpu", "bfloat16")
+    assert ("no bfloat16 arithmetic" in caplog.text) == is_warned
 
 
 def tiny(folder, network, processor):
