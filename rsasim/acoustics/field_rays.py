@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from rsasim.acoustics import propagation
 from rsasim.audio import Audio
+from rsasim.dsp.filters import minimum_phase_log
 from rsasim.files import Json
 
 _Point = Sequence[float]
@@ -198,17 +199,13 @@ def _medium(size: int, sample_rate: int, temperature_c: float, humidity_percent:
 
 
 def _minimum_phase(log_magnitude: _Spectrum) -> Audio:
-    """The response of this magnitude that comes earliest, by folding the cepstrum.
+    """The response of this magnitude that comes earliest.
 
     A sound followed by a weaker echo is minimum phase, so its magnitude fixes it. Rebuilt this way it starts at
     sample 0, with none of the pre-ringing of a fractional delay.
     """
-    half = len(log_magnitude) - 1
-    cepstrum = scipy.fft.irfft(log_magnitude)
-    cepstrum[1:half] *= 2
-    cepstrum[half + 1 :] = 0
-    phase = np.ascontiguousarray(scipy.fft.rfft(cepstrum).imag)
+    phase = np.ascontiguousarray(minimum_phase_log(log_magnitude).imag)
     magnitude = np.exp(log_magnitude)
-    spectrum = np.empty(half + 1, np.complex64)
+    spectrum = np.empty(len(phase), np.complex64)
     spectrum.real, spectrum.imag = magnitude * np.cos(phase), magnitude * np.sin(phase)
     return np.asarray(scipy.fft.irfft(spectrum))

@@ -17,6 +17,8 @@ MID = slice(2, 4)
 """The octaves over which a reverberation time is averaged."""
 
 LN_1000 = math.log(1000)
+LOWEST_REFLECTED_HZ = 50.0
+"""Every image source is positive, so together they would raise infrasound by 10 dB, which no real room does."""
 # Published coefficients reach 1 and beyond, which no single reflection can.
 _MOST_ABSORBED = 0.99
 _AIR_NEPERS_S = air_absorption_db_per_m(np.array(OCTAVES_HZ, float)) * SPEED_OF_SOUND_M_S * LN_1000 / 60

@@ -16,18 +16,25 @@ import scipy.fft
 from numpy.typing import NDArray
 
 from rsasim.acoustics.images import early_reflections
-from rsasim.acoustics.materials import LN_1000, OCTAVES_HZ, decay_rates, mid_rt60_s, reflection_losses
+from rsasim.acoustics.materials import (
+    LN_1000,
+    LOWEST_REFLECTED_HZ,
+    OCTAVES_HZ,
+    decay_rates,
+    mid_rt60_s,
+    reflection_losses,
+)
 from rsasim.acoustics.outline import Floats, Outline
 from rsasim.acoustics.space import SPEED_OF_SOUND_M_S
 from rsasim.audio import Audio
 from rsasim.dsp.decay import mid_band_energies, t30_s
+from rsasim.dsp.filters import minimum_phase_log, octave_weights
 from rsasim.errors import ItemError
 from rsasim.files import Json
 from rsasim.keys import Key
 
 _FADE_S = (0.010, 0.040)
 _EARLY_S = 0.1
-_LOWEST_REFLECTED_HZ = 50.0
 _LENGTH_LIMITS_S = (0.25, 12.0)
 _TABLE_S = 16
 # A talker's level straight ahead over the mean of all directions, as a ratio of powers, in each octave. The usual
@@ -112,29 +119,22 @@ def _reflection_filters(sample_rate: int) -> NDArray[np.complex64]:
     """Causal filters for the two rows of `early_reflections`, whose difference is a talker's reflections."""
     size = 1 << round(_EARLY_S * sample_rate).bit_length()
     frequency = np.maximum(scipy.fft.rfftfreq(size, 1 / sample_rate), 1e-3)
-    # Every image is positive, so together they would raise infrasound by 10 dB, which no real room does.
-    s = 1j * np.tan(np.pi * np.minimum(frequency / sample_rate, 0.4999)) * sample_rate / (np.pi * _LOWEST_REFLECTED_HZ)
+    s = 1j * np.tan(np.pi * np.minimum(frequency / sample_rate, 0.4999)) * sample_rate / (np.pi * LOWEST_REFLECTED_HZ)
     high_pass = s * s / (s * s + math.sqrt(2) * s + 1)
     # The pattern 1 - a (1 - cos) has the directivity factor 1 / ((1 - a)^2 + a^2 / 3).
     factors = np.interp(np.log(frequency), np.log(OCTAVES_HZ), _DIRECTIVITY_FACTORS)
-    cepstrum = scipy.fft.irfft(np.log(0.75 - np.sqrt(0.75 / factors - 0.1875)))
-    cepstrum[1 : size // 2] *= 2
-    cepstrum[size // 2 + 1 :] = 0
-    return np.array([high_pass, high_pass * np.exp(scipy.fft.rfft(cepstrum))], np.complex64)
+    shading = np.exp(minimum_phase_log(np.log(0.75 - np.sqrt(0.75 / factors - 0.1875))))
+    return np.array([high_pass, high_pass * shading], np.complex64)
 
 
 @functools.lru_cache(maxsize=2)
 def _octave_noise(sample_rate: int) -> Audio:
     """Unit white noise split into octaves that sum to it. Splitting once leaves each tail only a slice to take."""
-    centres_hz = [centre for centre in OCTAVES_HZ if centre <= sample_rate / 2]
+    centres_hz = np.array([centre for centre in OCTAVES_HZ if centre <= sample_rate / 2], float)
     size = 1 << (_TABLE_S * sample_rate - 1).bit_length()
     spectrum = scipy.fft.rfft(Key("room tail").rng().standard_normal(size, dtype=np.float32))
-    octave = np.log2(np.clip(scipy.fft.rfftfreq(size, 1 / sample_rate), centres_hz[0], centres_hz[-1]))
-    table = np.empty((len(centres_hz), size), np.float32)
-    for band, centre in zip(table, centres_hz, strict=True):
-        weight = np.cos(np.pi / 2 * np.minimum(np.abs(octave - math.log2(centre)), 1)) ** 2
-        band[:] = scipy.fft.irfft(spectrum * weight.astype(np.float32))
-    return table
+    weights = octave_weights(centres_hz, size, sample_rate).astype(np.float32)
+    return np.stack([scipy.fft.irfft(spectrum * weight) for weight in weights])
 
 
 def _extra_decay(energies: Floats, frame_rate: float, rt60_s: float) -> float:
