@@ -105,7 +105,8 @@ def _signal_against_score(section: Section, results: Results) -> Iterator[Plot]:
         return
     figure, axis = new_figure()
     handles = []
-    for index, pairs in enumerate(groups.values()):
+    # The first colour is the raw audio's in the curves, so each enhancer keeps the one that it has there.
+    for index, pairs in enumerate(groups.values(), 1):
         gains, _ = bars([signal for signal, _ in pairs], "si_sdr_db", "delta_")
         style = {"color": COLOURS[index % len(COLOURS)], "fmt": MARKERS[(index + index // len(COLOURS)) % len(MARKERS)]}
         handles.append(
