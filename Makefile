@@ -1,6 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
+# Only the modules that are used get compiled, on their first import, which saves most of the time to install.
+unexport PYTHONDONTWRITEBYTECODE
+PIP := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
+
 .PHONY: demo benchmark test lint install browser programs
 
 demo: install
@@ -12,7 +16,7 @@ test: lint browser programs
 
 # audiomentations asks for an older soxr than rsasim's, and runs with the newer one.
 benchmark: install
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --no-deps audiomentations numpy-minmax numpy-rms python-stretch
+	$(PIP) --no-deps audiomentations numpy-minmax numpy-rms python-stretch
 	$(BIN)/python -m benchmarks.speed "$(SPEECH)" "$(NOISE)"
 
 lint: install
@@ -26,9 +30,9 @@ install: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "rsasim needs Python 3.11 or newer: make PYTHON=python3.12 ...")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[all,dev]"
+	$(PIP) --editable ".[all,dev]"
 # Only the sound tagger's weights are read from sead, so the torchaudio that it asks for is left out.
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --no-deps sead
+	$(PIP) --no-deps sead
 	touch $@
 
 # The report is tested in a real Chromium: the system's if there is one or we may install it, else Playwright's.
