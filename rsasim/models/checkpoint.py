@@ -75,7 +75,7 @@ class Checkpoint:
 
 def _is_emulated(torch: Any, dtype: str) -> bool:
     """Whether the CPU is known to lack a precision. Older versions of torch do not tell."""
-    features = getattr(torch.cpu, "get_capabilities", dict)()
+    features: Json = getattr(torch.cpu, "get_capabilities", dict)()
     found = [features[name] for name in _X86_INSTRUCTIONS.get(dtype, ()) if name in features]
     return bool(found) and not any(found)
 
