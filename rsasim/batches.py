@@ -63,16 +63,25 @@ def mix_batch(
     lengths = _for_each_row(torch, "lengths", time if lengths is None else lengths, count, speech)
     if lengths.is_floating_point():
         raise ConfigError("lengths must be whole numbers of samples, and not fractions of the longest.")
-    mask = torch.arange(time, device=device) < lengths[:, None]
-
-    speech = speech.masked_fill(~mask, 0)
     if speech_rir is not None:
-        speech = _through(torch, speech, _checked(torch, "speech_rir", speech_rir, (count, "taps"), device), time)
+        speech_rir = _checked(torch, "speech_rir", speech_rir, (count, "taps"), device)
     if noise_rir is not None:
         shape = (count, noise.shape[1] if getattr(noise_rir, "ndim", 0) == 3 else 1, "taps")
-        responses = _checked(torch, "noise_rir", _with_sources(noise_rir), shape, device)
-        noise = _through(torch, noise, responses.expand(*noise.shape[:2], -1), time)
-    speech, sources = speech * mask, noise[..., -time:] * mask[:, None]
+        noise_rir = _checked(torch, "noise_rir", _with_sources(noise_rir), shape, device)
+
+    # A training loop's autocast would take the powers in half precision, which misses the SNR or overflows.
+    with torch.autocast(device.type, enabled=False):
+        mask = torch.arange(time, device=device) < lengths[:, None]
+        speech = speech.masked_fill(~mask, 0)
+        if speech_rir is not None:
+            speech = _through(torch, speech, speech_rir, time)
+        if noise_rir is not None:
+            noise = _through(torch, noise, noise_rir.expand(*noise.shape[:2], -1), time)
+        return _mixed(torch, speech * mask, noise[..., -time:] * mask[:, None], snr_db, lengths, mask, mode)
+
+
+def _mixed(torch: Any, speech: Any, sources: Any, snr_db: Any, lengths: Any, mask: Any, mode: str) -> MixedBatch:
+    time = speech.shape[-1]
     total, levels = sum_sources(sources.unbind(1), mask, equalise=[mode == "per_source"] * sources.shape[1])
     speech_power, noise_power = power(speech, mask), power(total, mask)
     powers = torch.stack([speech_power, noise_power, *levels])

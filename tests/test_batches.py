@@ -60,6 +60,16 @@ def test_gradients_reach_the_speech_the_noise_and_the_responses(device):
     assert slope.item() == pytest.approx(2 * value.item(), rel=1e-3)
 
 
+@DEVICES
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_a_training_loops_autocast_changes_nothing(device, dtype):
+    speech, noise, response = tensors(device, (2, 9000), (2, 2, 9000), (2, 300))
+    arguments = {"speech": 30000 * speech, "noise": noise, "snr_db": 5, "speech_rir": response, "noise_rir": response}
+    with torch.autocast(speech.device.type, dtype):
+        lowered = rs.mix_batch(**arguments)
+    assert all(map(torch.equal, lowered, rs.mix_batch(**arguments)))
+
+
 @pytest.mark.parametrize(
     ("change", "error", "message"),
     [

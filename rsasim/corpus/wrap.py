@@ -87,6 +87,7 @@ def wrap(
         epoch: Each has its own draws. ``set_epoch`` changes it later.
         sample_rate: The rate of the result, and of arrays that come without one; by default that of the first clip.
         columns: As for `load`.
+        device: CUDA cannot be forked, so with a GPU a ``DataLoader``'s workers must be spawned.
     """
     if not isinstance(pipeline, Pipeline):
         raise ConfigError(f"wrap takes a Pipeline, such as Pipeline(scene=..., mix=...), not {pipeline!r}.")

@@ -7,7 +7,7 @@ import itertools
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rsasim.corpus.cluster import Cluster
 from rsasim.corpus.options import Options
@@ -107,7 +107,9 @@ class Caller:
         if id(model) not in self._described:
             self._described[id(model)] = model, model.describe()
         # What a function reaches cannot be seen, so its name is all that tells two such models apart.
-        who = [name if isinstance(model, Function) else None, self._described[id(model)][1]]
+        who: list[Any] = [name if isinstance(model, Function) else None, self._described[id(model)][1]]
+        # dtype=auto is another precision on a GPU than on a CPU.
+        who += ["gpu"] if who[1].get("dtype") == "auto" and self._options.device != "cpu" else []
         prompts = [query.prompt if model.takes_prompt else TRANSCRIBE for query in queries]
         identities = {prompt: json_digest([*who, prompt]) for prompt in set(prompts)}
         return [

@@ -68,6 +68,14 @@ def test_audio_that_the_processor_would_cut_is_a_failed_call(tiny, clip, tmp_pat
     ]
 
 
+@pytest.mark.parametrize(("dtype", "calls"), [("auto", 2), ("float32", 1)])
+def test_outputs_serve_another_device_only_at_the_same_precision(tiny, clip, tmp_path, dtype, calls):
+    models = {"m": rs.LocalChat(tiny, max_tokens=1, dtype=dtype)}
+    for device in ("cpu", "cpu:0"):
+        rs.sweep([clip], rs.Pipeline(), models=models, out=tmp_path, device=device, overwrite=True, progress=False)
+    assert len(rows(tmp_path / "outputs.jsonl")) == calls
+
+
 def test_a_text_model_answers_text_and_is_refused_audio(clips, tmp_path):
     model = rs.LocalChat(CHAT, max_tokens=10)
     assert "Paris" in model.answer([rs.Request.of_text("What is the capital of France?")], DEVICE)[0]
