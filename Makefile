@@ -12,7 +12,7 @@ demo: install
 
 # torch's idle threads would otherwise spin, and starve the other test process.
 test: lint browser programs
-	OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest --numprocesses 2 --dist loadfile
+	OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 # audiomentations asks for an older soxr than rsasim's, and runs with the newer one.
 benchmark: install

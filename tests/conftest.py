@@ -18,6 +18,12 @@ settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """Files with long tests go first, so that neither process is left to finish one alone."""
+    first = ("test_install.py", "test_inspire.py", "test_voices.py", "test_served.py")
+    items.sort(key=lambda item: item.path.name not in first)
+
+
 @pytest.fixture(autouse=True)
 def _fresh_notices():
     forget_notices()

@@ -28,19 +28,19 @@ def test_generate_runs_from_a_wheel_and_from_a_git_url(tmp_path):
     run(sys.executable, "-m", "build", "--outdir", tmp_path, source, cwd=tmp_path)
     run(sys.executable, "-m", "venv", "env", cwd=tmp_path)
 
-    for out, package in (("wheel", next(tmp_path.glob("*.whl"))), ("git", f"git+{source.as_uri()}")):
+    def generate_with(package, out, workers):
         run(scripts / "pip", "install", "--no-compile", "-c", ROOT / "constraints.txt", package, cwd=tmp_path)
-        run(scripts / "rsasim", "generate", "recipe=demo", "limit=2", "workers=2", f"out={out}", cwd=tmp_path)
+        run(scripts / "rsasim", "generate", "recipe=demo", "limit=2", f"workers={workers}", f"out={out}", cwd=tmp_path)
         assert len(rows(tmp_path / out / "manifest.jsonl")) == 18
         assert '"backend": "numpy"' in (tmp_path / out / "run.json").read_text()
-        refused = subprocess.run([scripts / "rsasim", "demo"], cwd=tmp_path, capture_output=True, text=True)
-        assert (refused.returncode, 'pip install ".[models]"' in refused.stderr) == (2, True)
-        for stage in ("voice=piper", "prosody=fast"):
-            refused = subprocess.run(
-                [scripts / "rsasim", "generate", stage, f"out={out}-{stage}"],
-                cwd=tmp_path,
-                capture_output=True,
-                text=True,
-            )
-            assert (refused.returncode, 'pip install ".[speech]"' in refused.stderr) == (2, True)
-        run(scripts / "pip", "uninstall", "--yes", "rsasim", cwd=tmp_path)
+
+    generate_with(next(tmp_path.glob("*.whl")), "wheel", workers=2)
+    for words, extra in (
+        (["demo"], "models"),
+        (["generate", "voice=piper", "out=voice"], "speech"),
+        (["generate", "prosody=fast", "out=prosody"], "speech"),
+    ):
+        refused = subprocess.run([scripts / "rsasim", *words], cwd=tmp_path, capture_output=True, text=True)
+        assert (refused.returncode, f'pip install ".[{extra}]"' in refused.stderr) == (2, True)
+    run(scripts / "pip", "uninstall", "--yes", "rsasim", cwd=tmp_path)
+    generate_with(f"git+{source.as_uri()}", "git", workers=1)

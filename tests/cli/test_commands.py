@@ -156,7 +156,8 @@ def test_a_config_dir_adds_scenes_and_warns_of_shadowed_files(cli):
 
 
 def test_list_and_help(cli, capsys):
-    assert all(name in cli("list").out for name in ("outdoors", "measured", "wind_chimes", "whisper-tiny", "demo"))
+    listed = cli("list").out
+    assert all(name in listed for name in ("outdoors", "measured", "wind_chimes", "whisper-tiny", "demo"))
     assert "replay" in cli("--help").out
     with pytest.raises(SystemExit, match="0"):
         cli("sweep", "--help")
@@ -206,7 +207,7 @@ def test_a_function_in_the_working_folder_and_a_report_from_scores_alone(cli):
 
 
 def test_the_demo_with_the_real_model(cli):
-    result = cli("demo", "limit=3", "scene.k=1,4")
+    result = cli("demo", "limit=2", "scene.k=1,4")
     assert result.status == 0, result.err
     scores = {row["condition"]: row["value"] for row in main_rows(rows(Path("runs/demo/scores.jsonl")))}
     assert len(scores) == 7

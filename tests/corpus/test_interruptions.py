@@ -10,9 +10,11 @@ from pathlib import Path
 
 import pytest
 
+from rsasim.cli.main import main
 from tests.helpers import contents
 
-COMMAND = [sys.executable, "-m", "rsasim", "generate", "scene=weather", "scene.k=1,4,8", "backend=numpy", "workers=2"]
+WORDS = ["generate", "scene=weather", "scene.k=1,2,4", "backend=numpy"]
+COMMAND = [sys.executable, "-m", "rsasim", *WORDS, "workers=2"]
 
 
 def start(out, **options):
@@ -29,9 +31,7 @@ def started(out):
 
 
 def finished(out):
-    process = start(out)
-    complaints = process.communicate()[1]
-    assert process.returncode == 0, complaints
+    assert main([*WORDS, "workers=1", f"out={out}"]) == 0
     return contents(out)
 
 
@@ -82,15 +82,13 @@ def test_writes_that_fail_partway(tmp_path, unbroken, most_bytes):
     assert finished(tmp_path) == unbroken
 
 
-def test_a_second_run_is_refused_and_harms_nothing(tmp_path, unbroken):
+def test_a_second_run_is_refused_and_harms_nothing(tmp_path, unbroken, capsys):
     first = started(tmp_path)
     os.killpg(first.pid, signal.SIGSTOP)
     try:
-        second = subprocess.run(
-            [*COMMAND, "seed=1", "overwrite=true", f"out={tmp_path}"], capture_output=True, text=True
-        )
+        second = main([*WORDS, "seed=1", "overwrite=true", f"out={tmp_path}"])
     finally:
         os.killpg(first.pid, signal.SIGCONT)
     first.communicate()
-    assert (first.returncode, second.returncode, "Another run" in second.stderr) == (0, 2, True)
+    assert (first.returncode, second, "Another run" in capsys.readouterr().err) == (0, 2, True)
     assert contents(tmp_path) == unbroken

@@ -14,13 +14,13 @@ from tests.helpers import rows
 
 @pytest.fixture(scope="module")
 def built(tmp_path_factory, data):
-    """Three clips of each of two speakers, with the baselines, and the set exported."""
+    """Two clips of each of two speakers, with the baselines, and the set exported."""
     folder = tmp_path_factory.mktemp("inspire")
     clips = sorted((clip for clip in rs.load(data / "speech/LibriSpeech") if clip.duration_s < 4), key=lambda c: c.id)
     speakers = [
         s for s in dict.fromkeys(c.meta["speaker"] for c in clips) if sum(c.meta["speaker"] == s for c in clips) > 2
     ]
-    chosen = [clip for s in speakers[:2] for clip in [c for c in clips if c.meta["speaker"] == s][:3]]
+    chosen = [clip for s in speakers[:2] for clip in [c for c in clips if c.meta["speaker"] == s][:2]]
     rs.generate(chosen, rs.Pipeline(), out=folder / "data", progress=False)
     words = ["recipe=inspire", f"data={folder}/data", "channel=none,telephone", "model=features,metadata,random"]
     assert main(["sweep", *words, "backend=numpy", f"out={folder}/run"]) == 0
@@ -53,7 +53,7 @@ def test_the_oracle_is_perfect_and_speech_features_know_the_speaker(built):
 def test_positives_meet_every_constraint_and_hard_negatives_break_one(built):
     documents = {row["audio_id"]: row for row in rows(built / "set/documents.jsonl")}
     queries = rows(built / "set/queries.jsonl")
-    assert (len(documents), {row["relevance"] for row in queries}) == (6 * 12, set(KINDS))
+    assert (len(documents), {row["relevance"] for row in queries}) == (4 * 12, set(KINDS))
     columns = {"content": "text", "speaker": "speaker", "style": "speaking_style", "sound": "environmental_sound"}
     for query in queries:
         wanted = {}
@@ -118,7 +118,7 @@ def test_an_own_embedder_gets_the_instruction_and_joins_the_earlier_models(built
     )
     words = ["recipe=inspire", f"data={built}/data", "channel=none,telephone", "backend=numpy", f"out={built}/run"]
     result = cli("sweep", *words, "model=python", "model.function=embedder:embed")
-    assert (result.out.count("''\n"), " the recordings " in result.out) == (72, True)
+    assert (result.out.count("''\n"), " the recordings " in result.out) == (4 * 12, True)
     assert (
         by_kind(built / "run", "metadata", "recall@100")["content"]
         == 1

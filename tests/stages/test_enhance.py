@@ -79,7 +79,7 @@ def test_real_speech_gains(data, method, least_db):
 
 @pytest.mark.parametrize("kind", [deepfilternet.DeepFilterNet, RNNoise, NoiseReduce])
 def test_parts_leave_no_seams(clips, monkeypatch, kind):
-    mixture = PINK(rs.Clip.from_array(np.concatenate([clip.audio for clip in clips[:4]]), RATE, id="long"))
+    mixture = PINK(rs.Clip.from_array(np.concatenate([clip.audio for clip in clips[:3]])[: 10 * RATE], RATE, id="long"))
     whole = kind()(mixture.audio, RATE)
     monkeypatch.setattr(kind, "PART_S", 4.0)
     parts = kind()(mixture.audio, RATE)

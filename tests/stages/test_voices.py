@@ -57,12 +57,17 @@ def test_there_are_enough_accents():
     assert (len(NAMES["en"]) >= 8, len(NAMES["zh"]) >= 2) == (True, True)
 
 
+@pytest.fixture(scope="module")
+def plain_errors(plain):
+    return errors(words_of(SENTENCE), english_words(plain))
+
+
 @pytest.mark.parametrize("name", NAMES["en"])
-def test_an_english_accent_is_heard(plain, name):
+def test_an_english_accent_is_heard(plain, plain_errors, name):
     result = rs.Pipeline(accent=rs.Accent(name, 1))(plain)
     detected = prefers_accented(result, plain.history[0].plan, result.history[1].plan, "en")
     assert np.mean(detected) >= 0.6
-    assert errors(words_of(SENTENCE), english_words(result)) > errors(words_of(SENTENCE), english_words(plain))
+    assert errors(words_of(SENTENCE), english_words(result)) > plain_errors
 
 
 @pytest.mark.parametrize("name", NAMES["zh"])
