@@ -136,7 +136,7 @@ def _loops(section: Section) -> Iterator[str]:
     if loops:
         most = _hardest([row for row in section.rows["repetition_loops"].values() if row["value"]])["condition"]
         whole, without = (shown(section.rows[metric][most]["value"], metric) for metric in ("wer", "wer_without_loops"))
-        effect = f" Without them the WER in {most}, which has the most, is {without}% and not {whole}%."
+        effect = f" Without loops the WER in {most}, which has the most, is {without}% and not {whole}%."
         yield f"It falls into a repetition loop on {counted(loops, 'clip')}.{effect * (without != '-')}"
     if invented:
         yield f"It invents text on {counted(invented, 'other clip' if loops else 'clip')}."
