@@ -2,6 +2,7 @@ from .acoustics.field.field import Field
 from .acoustics.measured import Measured
 from .acoustics.room.room import Room
 from .acoustics.space import Space
+from .acoustics.statistical import StatisticalRoom
 from .channels.effect import Effect
 from .conditions.condition import Condition
 from .conditions.grid import grid
@@ -28,6 +29,7 @@ from .enhancers.enhancer import Enhancer
 from .errors import ConfigError, ItemError, RsasimError
 from .exports.base import Export
 from .exports.export import export
+from .matching.match import Match, match
 from .models.cascade import Cascade
 from .models.local_chat import LocalChat
 from .models.model import CutOff, Model, Output, Request
@@ -102,6 +104,7 @@ __all__ = [
     "Layout",
     "LocalChat",
     "Lombard",
+    "Match",
     "Math",
     "Maybe",
     "Measured",
@@ -131,6 +134,7 @@ __all__ = [
     "Span",
     "SpellingSwitch",
     "Stage",
+    "StatisticalRoom",
     "Step",
     "StoredClip",
     "Task",
@@ -146,6 +150,7 @@ __all__ = [
     "grid",
     "load",
     "load_pipeline",
+    "match",
     "merge",
     "mix_batch",
     "preview",

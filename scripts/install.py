@@ -42,7 +42,7 @@ def install_cpu_torch() -> None:
         print(f"{CPU_TORCH_INDEX} did not give torch's CPU build, so its default build is used: about 3 GB more.")
 
 
-def main(extras: str = "models,channel") -> int:
+def main(extras: str = "models,channel,vad") -> int:
     """Install rsasim with some extras, and return pip's exit status."""
     if sys.version_info < (3, 11):  # noqa: UP036 - it is run by whichever Python the user has
         sys.exit(f"rsasim needs Python 3.11 or newer, and this is {sys.version.split()[0]}.")

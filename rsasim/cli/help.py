@@ -136,6 +136,21 @@ settings:
   seed=N                another seed gives other sentences [0]
   overwrite=false|true  replace a prompts.csv that holds other sentences
 """
+_MATCH = """\
+settings:
+  field=PATH            your recordings from the real place, in any layout. They need no transcripts
+  data=PATH             the clean speech that should sound like them [12 bundled sentences]
+  out=FOLDER            where to write recipe.yaml, its noise, estimates.json and report.html
+  places=N              how many different places the recordings come from [found from their sound]
+  model=NAME|none       the recogniser that checks the fit, if some recordings have transcripts [whisper-tiny]
+  examples=N            how many recordings of each place the report plays. With 0, out holds none of their words [4]
+  language=CODE         the spoken language, for that check [taken from a column, or else from the transcripts]
+  seed=N                the seed of all random draws [0]
+  overwrite=true        replace an earlier match in out, with any edits that you made to it [false]
+
+The keys split, columns.ROLE, audio_root, downmix, encoding and allow_pipes say how to read data, as in rsasim generate.
+To say how to read the recordings, put field. before them, as in field.downmix=0.
+"""
 _OF_EXPERIMENTS = {
     "preview": (_PREVIEW, ""),
     "generate": (_OUT, _DASK + _SHARDS),
@@ -157,7 +172,7 @@ def settings_help(command: str) -> str:
     elif command == "export":
         text = _EXPORT.format(formats=", ".join(EXPORTS))
     else:
-        text = {"gate": _GATE, "merge": _MERGE, "prompts": _PROMPTS}.get(command, "")
+        text = {"gate": _GATE, "merge": _MERGE, "prompts": _PROMPTS, "match": _MATCH}.get(command, "")
     return f"{text}\n{_PLUGINS}".lstrip()
 
 

@@ -19,6 +19,7 @@ COMMANDS = {
     "generate": ("experiments", "Write perturbed copies of a dataset, with measured labels."),
     "sweep": ("experiments", "Run models on perturbed speech, score them, and write a report."),
     "threshold": ("experiments", "Find the noise level, or the value of another setting, at which a model breaks."),
+    "match": ("matching", "Fit a recipe that makes clean speech sound like your own field recordings."),
     "score": ("scoring", "Score outputs that were made elsewhere, or score an earlier run again."),
     "gate": ("scoring", "Fail, with exit status 1, if a run is worse than an earlier run or a limit."),
     "report": ("folders", "Print a run's findings, and write its report.html again."),
@@ -37,6 +38,7 @@ examples:
   rsasim generate data=LibriSpeech/test-clean scene=classroom scene.k=3 mix.snr_db=5 out=corpus
   rsasim sweep data=dev.jsonl scene=classroom,weather scene.k=1,2,4 model=whisper-tiny out=run
   rsasim threshold data=dev.jsonl scene=weather model=whisper-tiny out=search
+  rsasim match field=recordings data=dev.jsonl out=matched
   rsasim verify corpus
   rsasim export corpus to=parquet out=upload
 """
@@ -128,7 +130,7 @@ def parser_of(command: str) -> argparse.ArgumentParser:
         parser.add_argument("--resolve", action="store_true", help="with --cfg, also fill in Hydra's interpolations")
     if module == "experiments" and command != "preview":
         parser.add_argument("--multirun", "-m", action="store_true", help="make a job of each condition or shard")
-    if not takes_folder and command != "prompts":
+    if not takes_folder and command not in ("prompts", "match"):
         parser.add_argument(
             "--config-dir", "-cd", metavar="FOLDER", help="a folder of your own YAML presets and recipes"
         )

@@ -23,10 +23,11 @@ from rsasim.models.model import MODELS
 from rsasim.tasks.task import TASKS
 
 _PATH_KEYS = frozenset({"data", "audio_root", "alignments", "out", "model", "predictions", "baseline", "recipe"})
+_PATH_KEYS |= {"field", "field.audio_root"}
 # Hydra would turn a folder called 19_198 into a number, and refuses spaces, "=" and most scripts.
 _TEXT_KEYS = frozenset(
     {"split", "language", "encoding", "scheduler", "task", "metric", "threshold.key", "threshold.metric"}
-    | {"series", "situation"}
+    | {"series", "situation", "field.split", "field.encoding"}
 )
 # The last parts of the keys of a model or a task, however deep it is nested.
 _PATH_PARTS = ("path", "judge", "recognizer", "llm")
@@ -44,7 +45,9 @@ def is_path(key: str) -> bool:
 
 def is_text(key: str) -> bool:
     """Whether a key's value is text, however much it looks like a number."""
-    is_known = key in _TEXT_KEYS or key.startswith("columns.") or _ends_in(key, _TEXT_PARTS + _PROSE_PARTS)
+    is_known = (
+        key in _TEXT_KEYS or key.startswith(("columns.", "field.columns.")) or _ends_in(key, _TEXT_PARTS + _PROSE_PARTS)
+    )
     return is_known or is_path(key) or declared_for(key).syntax == "text"
 
 

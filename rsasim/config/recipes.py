@@ -12,7 +12,7 @@ from rsasim.conditions.axes import Block, Values
 from rsasim.config.overrides import declared_for, is_text, is_word_list, literal, parse_setting
 from rsasim.config.plugins import load_plugins
 from rsasim.errors import ConfigError, suggest
-from rsasim.io.yaml_files import read_document
+from rsasim.io.yaml_files import RECIPE_FOLDER, read_document
 
 _FLAGS = ("stems", "overwrite", "allow_pipes", "dry_run", "optional_tasks", "speak_text", "closed")
 
@@ -27,7 +27,7 @@ def read_recipe(name: object, known: Mapping[str, Path]) -> list[Block]:
     if root is None:
         raise ConfigError(f"The recipe {path} is empty.")
     try:
-        return [block for node in _listed(root) for block in _blocks(node)]
+        return [block for node in _listed(root) for block in _blocks(node, path.absolute().parent)]
     except ConfigError as error:
         raise ConfigError(f"In the recipe {path}: {error}") from error
 
@@ -38,8 +38,8 @@ def _listed(node: yaml.Node) -> list[yaml.Node]:
     return list(node.value) if isinstance(node, yaml.SequenceNode) else [node]
 
 
-def _blocks(node: yaml.Node) -> Iterator[Block]:
-    entries = _entries(node, "")
+def _blocks(node: yaml.Node, folder: Path) -> Iterator[Block]:
+    entries = _located(_entries(node, ""), folder)
     if "plugins" in entries:
         # Before any other key, since a plug-in says how its own keys are read.
         listed = _listed(entries.pop("plugins"))
@@ -54,7 +54,7 @@ def _blocks(node: yaml.Node) -> Iterator[Block]:
     if not grids:
         yield settings
     for axes in grids:
-        yield settings | {key: _axis(key, values) for key, values in _entries(axes, "").items()}
+        yield settings | {key: _axis(key, values) for key, values in _located(_entries(axes, ""), folder).items()}
 
 
 def _entries(node: yaml.Node, prefix: str) -> dict[str, yaml.Node]:
@@ -69,6 +69,15 @@ def _entries(node: yaml.Node, prefix: str) -> dict[str, yaml.Node]:
             if dotted in entries:
                 raise ConfigError(f"{dotted} is given again on line {name.start_mark.line + 1}. Keep one of them.")
             entries[dotted] = leaf
+    return entries
+
+
+def _located(entries: dict[str, yaml.Node], folder: Path) -> dict[str, yaml.Node]:
+    """The entries, with the recipe's own folder filled in. A recipe can then be moved together with its files."""
+    for node in entries.values():
+        for each in node.value if isinstance(node, yaml.SequenceNode) else [node]:
+            if isinstance(each, yaml.ScalarNode) and each.value.startswith(RECIPE_FOLDER):
+                each.value = f"{folder}{each.value.removeprefix(RECIPE_FOLDER)}"
     return entries
 
 

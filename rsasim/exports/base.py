@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from typing import ClassVar
 
 from rsasim.core.registry import Registry
+from rsasim.corpus.store.staging import Target
 from rsasim.exports.entries import Entries
-from rsasim.exports.target import Target
 from rsasim.notices import notice
 
 ABSOLUTE_PATHS = "Its paths are absolute, so export it again after moving it."

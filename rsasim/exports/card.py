@@ -16,10 +16,10 @@ from rsasim.core.pipeline import place_of
 from rsasim.core.records import RunRecord
 from rsasim.core.stage import STAGES
 from rsasim.corpus.store.folder import Corpus, record_of
+from rsasim.corpus.store.staging import Target
 from rsasim.exports.base import Export
 from rsasim.exports.credits import credits_of
 from rsasim.exports.entries import JSON, Entries
-from rsasim.exports.target import Target
 from rsasim.io.files import write_lines
 from rsasim.io.json import to_jsonable
 from rsasim.io.paths import safe_name

@@ -8,11 +8,11 @@ from pathlib import Path
 from rsasim.core.descriptions import assets_of
 from rsasim.core.settings import flag
 from rsasim.corpus.store.folder import Corpus, record_of
+from rsasim.corpus.store.staging import staging, staging_path
 from rsasim.errors import ConfigError, suggest
 from rsasim.exports.base import EXPORTS
 from rsasim.exports.card import write_card
 from rsasim.exports.entries import Entries
-from rsasim.exports.target import export_path, staging
 from rsasim.io.paths import PathLike, safe_name
 from rsasim.notices import forget_notices, notice, progress_bar
 
@@ -60,7 +60,7 @@ def export(
     format = EXPORTS.choose("to", to)()
     flag("overwrite", overwrite)
     corpus = corpus if isinstance(corpus, Corpus) else Corpus(corpus)
-    folder = export_path(out)
+    folder = staging_path(out, "export")
     if any(folder.resolve().is_relative_to(corpus.path.resolve() / name) for name in ("audio", "stems")):
         raise ConfigError(f"out={out} lies among the corpus's audio. Choose another out.")
     record = record_of(corpus)
@@ -76,7 +76,7 @@ def export(
         if not len(entries):
             raise ConfigError(f"The conditions to export have no clips. See {corpus.path / 'skipped.jsonl'}")
         format.check(entries)
-        with staging(folder, overwrite=overwrite) as target:
+        with staging(folder, "export", overwrite=overwrite) as target:
             with progress_bar("Exporting", len(entries), show=progress and format.shows_progress) as bar:
                 entries.on_audio = bar.update
                 format.write(entries, target)

@@ -8,10 +8,10 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from rsasim.corpus.store.staging import Target
 from rsasim.errors import import_extra
 from rsasim.exports.base import Export
 from rsasim.exports.entries import JSON, WORDS, Entries, Entry
-from rsasim.exports.target import Target
 from rsasim.io.files import write_lines
 from rsasim.io.json import json_line
 

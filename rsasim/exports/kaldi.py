@@ -7,11 +7,11 @@ import re
 
 import numpy as np
 
+from rsasim.corpus.store.staging import Target
 from rsasim.dsp.audio import PCM_SCALE, encode, quantise
 from rsasim.errors import ConfigError
 from rsasim.exports.base import ABSOLUTE_PATHS, Export
 from rsasim.exports.entries import Entries, decoded
-from rsasim.exports.target import Target
 from rsasim.exports.timings import ctm_lines
 from rsasim.io.decoding import read_audio
 from rsasim.io.files import write_lines

@@ -5,9 +5,9 @@ from __future__ import annotations
 import contextlib
 import gzip
 
+from rsasim.corpus.store.staging import Target
 from rsasim.exports.base import ABSOLUTE_PATHS, Export
 from rsasim.exports.entries import Entries, Entry
-from rsasim.exports.target import Target
 from rsasim.io.json import json_line
 
 _FIELDS = ("speaker", "gender", "language")

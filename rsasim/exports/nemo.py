@@ -5,9 +5,9 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterable, Iterator
 
+from rsasim.corpus.store.staging import Target
 from rsasim.exports.base import ABSOLUTE_PATHS, Export
 from rsasim.exports.entries import Entries, Entry, decoded
-from rsasim.exports.target import Target
 from rsasim.io.files import write_lines
 from rsasim.io.json import json_line
 

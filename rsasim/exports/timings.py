@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from rsasim.core.records import Word
+from rsasim.corpus.store.staging import Target
 from rsasim.errors import ConfigError
 from rsasim.exports.base import Export
 from rsasim.exports.entries import Entries
-from rsasim.exports.target import Target
 from rsasim.io.files import write_lines
 from rsasim.notices import notice, pluralize
 

@@ -6,10 +6,10 @@ import io
 import tarfile
 from collections.abc import Mapping
 
+from rsasim.corpus.store.staging import Target
 from rsasim.exports import huggingface
 from rsasim.exports.base import Export
 from rsasim.exports.entries import Entries
-from rsasim.exports.target import Target
 from rsasim.io.json import json_line
 
 

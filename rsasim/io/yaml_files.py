@@ -14,6 +14,8 @@ from rsasim.errors import ConfigError
 from rsasim.io.json import Json
 from rsasim.io.text_files import read_lines
 
+RECIPE_FOLDER = "${recipe_folder}"
+"""At the start of a path in a recipe, this stands for the folder that the recipe is in."""
 MAX_DEPTH = 20
 MAX_CHARS = 1_000_000
 """For the file, and for its text with every alias written out."""

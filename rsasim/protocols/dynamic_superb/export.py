@@ -8,11 +8,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePath
 from typing import NamedTuple
 
+from rsasim.corpus.store.staging import Target
 from rsasim.errors import ConfigError
 from rsasim.evaluation.predict import item_of
 from rsasim.exports.base import Export
 from rsasim.exports.entries import Entries, Entry
-from rsasim.exports.target import Target
 from rsasim.io.files import write_lines
 from rsasim.io.paths import safe_name, short_digest
 from rsasim.protocols.dynamic_superb.tasks import SECOND_COLUMNS, Degradation, DynamicSuperb, degradations

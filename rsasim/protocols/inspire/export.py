@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from rsasim.corpus.store.staging import Target
 from rsasim.errors import ConfigError
 from rsasim.evaluation.predict import item_of
 from rsasim.exports.base import Export
 from rsasim.exports.entries import Entries
-from rsasim.exports.target import Target
 from rsasim.io.files import write_lines
 from rsasim.io.json import json_line
 from rsasim.io.paths import short_digest
