@@ -141,7 +141,7 @@ def through_codec(clips: list[np.ndarray], options: str, scratch: Path) -> list[
 
 
 def record(place: Place, data: Path, paths: list[Path], margin_s: float | None, out: Path, rng) -> list[dict]:
-    """Write some utterances as they sound in a place. The truth of each one is that of the band which its line passes."""
+    """Write some utterances as they sound in a place. Their truth is that of the band which its line passes."""
     responses = [response_of(path) for path in sorted(data.glob(f"{place.responses}.flac"))]
     noises = {name: recordings_of(data, name) for name in place.noises}
     band, options = LINES.get(place.line or "", (None, None))

@@ -158,8 +158,8 @@ def word_errors(arguments: argparse.Namespace, counts: Counts, metric: str) -> N
     for model, variant in itertools.product(models, ("matched", "white")):
         errors = np.array([counts.error(model, name, variant, metric) for name in names])
         print(
-            f"{model}, {variant}: off by {np.median(np.abs(errors)):.0%} at the median, signed {np.median(errors):+.0%}; "
-            f"{(np.abs(errors) <= 0.35).sum()} of {len(names)} places are within 35%"
+            f"{model}, {variant}: off by {np.median(np.abs(errors)):.0%} at the median, "
+            f"signed {np.median(errors):+.0%}; {(np.abs(errors) <= 0.35).sum()} of {len(names)} are within 35%"
         )
 
 
@@ -189,7 +189,7 @@ def real_recordings(arguments: argparse.Namespace, counts: Counts) -> None:
 
 
 def words_in_noise(arguments: argparse.Namespace, counts: Counts) -> None:
-    """Whisper invents words in noise, so those of the test set, which cannot be in the noise, show what chance gives."""
+    """Whisper invents words in noise, so the test set's words, which cannot be in it, show what chance gives."""
 
     def long_words(texts) -> set[str]:
         return {word for text in texts for word in re.findall(r"[a-z']{5,}", text.lower())}

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from rsasim.conditions.axes import Block, Values
 from rsasim.conditions.names import SERIES_KEYS
 from rsasim.config.evaluation import is_evaluation_key
+from rsasim.config.interpolation import resolved
 from rsasim.config.keys import is_condition_key
 from rsasim.config.overrides import parse_overrides
 from rsasim.config.recipes import read_recipe
@@ -21,6 +22,7 @@ def read_blocks(words: Sequence[str], source: ConfigSource) -> list[Block]:
     """The blocks of the recipe that the ``key=value`` words name, if any, each with the other words on top."""
     named = [word for word in words if word.lstrip("+").startswith("recipe=")]
     recipes = [name for name in parse_overrides(named).get("recipe", Values(())).values if name not in (None, "none")]
+    recipes = resolved({"recipe": recipes})["recipe"]
     blocks = [block for name in recipes for block in read_recipe(name, source.options("recipe"))] or [{}]
     # Only now, since a recipe may have loaded the plug-in that a word is for.
     overrides = parse_overrides(word for word in words if word not in named)

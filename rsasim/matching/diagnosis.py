@@ -79,7 +79,8 @@ def check_words(check: CheckResult) -> str:
         is_chance = abs(check["real"] - check["matched"]) <= 2 * check["error"]
         return f"{found} The difference could be chance, so nothing was changed." if is_chance else found
     way = "harder" if check["harder_db"] > 0 else "easier"
-    return f"{found} So the recipe was made {abs(check['harder_db']):g} dB {way}, and now gives {shown(check['corrected'])}."
+    change = f"{abs(check['harder_db']):g} dB {way}"
+    return f"{found} So the recipe was made {change}, and now gives {shown(check['corrected'])}."
 
 
 def _amounts(place: MatchedPlace) -> Iterator[Caution]:

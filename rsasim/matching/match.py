@@ -82,7 +82,8 @@ class Match:
 
     def _lines(self) -> Iterator[str]:
         for place in self.estimates["places"]:
-            yield f"{place['name']}: {pluralize(place['recordings'], 'recording')}. Each line gives the median and the spread."
+            count = pluralize(place["recordings"], "recording")
+            yield f"{place['name']}: {count}. Each line gives the median and the spread."
             yield from (f"  {title:30}{median:>11}   {spread}" for title, median, spread in estimate_rows(place))
             checks = map(diagnosis.check_words, place["checks"])
             warnings = (f"Warning: {text}" for text in place["warnings"])

@@ -80,7 +80,7 @@ def match_page(
 def _pairs(place: MatchedPlace, count: int) -> Iterator[tuple[_Sound, _Sound]]:
     """Recordings from the noisiest to the quietest, each beside the simulated clip of the same rank."""
     count = min(count, len(place.field), len(place.simulated))
-    sides = [sorted(own, key=lambda each: each.measures.contrast_db) for own in (place.field, place.simulated)]
+    sides = [sorted(own, key=lambda each: place.meter.snr_db(each.measures)) for own in (place.field, place.simulated)]
     for rank in (np.arange(count) + 0.5) / max(count, 1):
         real, simulated = (side[int(rank * len(side))] for side in sides)
         start = f", from {real.start_s:.0f} s" if real.start_s else ""

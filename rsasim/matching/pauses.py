@@ -30,8 +30,9 @@ def pauses_in(excerpt: Excerpt) -> list[Audio]:
                 start : min(end + round(_GUARD_S * FRAMES_PER_S), start + round(_LONGEST_TAIL_S * FRAMES_PER_S))
             ]
             start += np.argmax(tail_db <= tail_db.min() + _TAIL_DB)
-        if end - start >= _SHORTEST_S * FRAMES_PER_S:
-            found.append(excerpt.audio[start * HOP : end * HOP])
+        pause = excerpt.audio[start * HOP : end * HOP]
+        if end - start >= _SHORTEST_S * FRAMES_PER_S and np.ptp(pause):
+            found.append(pause)
     return found
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from rsasim.core.clip import Clip
 from rsasim.core.keys import Key
-from rsasim.errors import ItemError
+from rsasim.errors import ItemError, RsasimError
 from rsasim.matching.excerpts import Excerpt
 from rsasim.matching.measures import Measures, measure
 from rsasim.matching.noise import Noise
@@ -66,7 +66,9 @@ class Simulator:
             dry = Clip(f"{purpose}-{index}", source.audio, RATE)
             try:
                 clip = drawn.pipeline(banks[noises[index]])(dry, seed=self._key.seed(), backend="numpy")
-            except ItemError:
+            except ItemError as error:
+                if len(found) < index / 2 - 2:
+                    raise RsasimError(f"The clean speech cannot be rendered for this place: {error}.") from error
                 continue
             found[index] = Simulated(clip, measure(clip.audio, source.is_spoken), source.is_spoken)
         return found

@@ -29,7 +29,8 @@ class SceneGroup(ConfigGroup):
     def settings(self) -> Mapping[str, Setting]:
         declared = dict(super().settings())
         del declared["scene.space"]
-        return {"noise": declared.pop("scene.noise"), **declared}
+        name = Setting("custom", syntax="text", in_label=True)
+        return {"noise": declared.pop("scene.noise"), **declared, "scene.name": name}
 
     def chooser(self) -> Setting:
         return Setting(NONE, syntax="path")
