@@ -31,10 +31,15 @@ from .exports.base import Export
 from .exports.export import export
 from .matching.match import Match, match
 from .models.cascade import Cascade
+from .models.events import Event
 from .models.local_chat import LocalChat
 from .models.model import CutOff, Model, Output, Request
 from .models.recognizer import Recognizer
 from .models.served import OpenAIChat, OpenAITranscription
+from .models.streaming.base import StreamingModel
+from .models.streaming.detectors import SileroVad, WebRtcVad
+from .models.streaming.realtime import OpenAIRealtime
+from .models.streaming.recognizers import BehindVad
 from .models.whisper import Whisper
 from .protocols.benchmark_probes.disagreement import ReferenceDisagreement
 from .protocols.benchmark_probes.likelihood import EditLikelihood, RecoveryLikelihood
@@ -65,11 +70,17 @@ from .stages.speech.lombard import Lombard
 from .stages.speech.prosody import Prosody
 from .stages.speech.silence import Silence
 from .stages.speech.voice import Voice
+from .stages.timeline.playback import Playback
+from .stages.timeline.session import Session
+from .stages.timeline.timing import Timing
 from .tasks.arithmetic import Math
 from .tasks.classification import Classification
 from .tasks.entities import Entities
 from .tasks.judged import Judged
 from .tasks.task import Task
+from .tasks.timed.endpointing import Endpointing
+from .tasks.timed.streaming import Streaming
+from .tasks.timed.vad import VoiceActivity
 from .tasks.transcription import Transcription
 
 __version__: str
@@ -77,6 +88,7 @@ __all__ = [
     "Accent",
     "Adjustment",
     "Baseline",
+    "BehindVad",
     "Canvas",
     "Cascade",
     "Channel",
@@ -92,9 +104,11 @@ __all__ = [
     "EditLikelihood",
     "EditWindow",
     "Effect",
+    "Endpointing",
     "Enhance",
     "Enhancer",
     "Entities",
+    "Event",
     "Export",
     "Field",
     "Instructions",
@@ -114,10 +128,12 @@ __all__ = [
     "Model",
     "OneOf",
     "OpenAIChat",
+    "OpenAIRealtime",
     "OpenAITranscription",
     "OpenInstructions",
     "Output",
     "Pipeline",
+    "Playback",
     "Prosody",
     "Recognizer",
     "Recovery",
@@ -128,7 +144,9 @@ __all__ = [
     "RsasimError",
     "Run",
     "Scene",
+    "Session",
     "Silence",
+    "SileroVad",
     "Sound",
     "Space",
     "Span",
@@ -137,9 +155,14 @@ __all__ = [
     "StatisticalRoom",
     "Step",
     "StoredClip",
+    "Streaming",
+    "StreamingModel",
     "Task",
+    "Timing",
     "Transcription",
     "Voice",
+    "VoiceActivity",
+    "WebRtcVad",
     "Whisper",
     "Words",
     "collate",

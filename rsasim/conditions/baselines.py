@@ -33,30 +33,48 @@ def with_baselines(conditions: Sequence[Condition], *, has_audio: bool) -> list[
     groups = groups_for(condition.pipeline for condition in conditions)
     blank = _without({key: None for condition in conditions for key in condition.params}, groups, groups)
     made: dict[str, Condition] = {}
+    clean = clean_pipeline(conditions)
 
     def add(wanted: Condition) -> str:
         if wanted.name not in made:
-            found = _baseline(wanted, blank, groups, has_audio)
+            found = _baseline(wanted, blank, clean, groups, has_audio)
             baseline = None if found is None else add(existing(*found))
             made[wanted.name] = dataclasses.replace(wanted, baseline=wanted.baseline or baseline)
         return wanted.name
 
     def existing(params: Params, pipeline: Pipeline) -> Condition:
-        if not pipeline and CLEAN in made:
-            return made[CLEAN]
+        if has_audio and pipeline == clean:
+            return made.get(CLEAN) or Condition(CLEAN, clean, blank)
         return _found_or_named(params, pipeline, [*conditions, *made.values()], groups)
 
     if has_audio:
-        add(existing(blank, Pipeline()))
+        add(
+            next((each for each in conditions if each.name == CLEAN and each.pipeline == clean), existing(blank, clean))
+        )
     for condition in conditions:
+        is_named_by_rsasim = condition.name == condition_name(condition.params, condition.pipeline, groups)
+        if (
+            has_audio
+            and clean
+            and condition.pipeline == clean
+            and is_named_by_rsasim
+            and not condition.params.get("series")
+        ):
+            continue
         if has_audio or condition.pipeline.speaks:
             add(condition)
         elif condition.pipeline:
             notice(f"The data has no audio, and {condition.name} no voice, so that condition is left out.")
     for condition in conditions if has_audio else ():
         for slot in (slot for slot in condition.pipeline if condition.pipeline.kind_of(slot).is_enhancer):
-            add(existing(*_alone(slot, condition, blank)))
+            add(existing(*_only([slot], condition, blank, clean)))
     return list(made.values())
+
+
+def clean_pipeline(conditions: Sequence[Condition]) -> Pipeline:
+    """The stages of a sweep's clean audio. It has none, unless every condition has the same timing or session."""
+    kept = [{slot: stage.for_clean_audio() for slot, stage in each.pipeline.items()} for each in conditions]
+    return Pipeline(**{slot: stage for slot, stage in kept[0].items() if all(own.get(slot) == stage for own in kept)})
 
 
 def with_corpus_baselines(conditions: Sequence[Condition]) -> list[Condition]:
@@ -90,15 +108,19 @@ def stored_baselines(conditions: Sequence[ConditionRecord]) -> dict[str, StoredB
 
 
 def _baseline(
-    condition: Condition, blank: Params, groups: ConfigGroups, has_audio: bool
+    condition: Condition, blank: Params, clean: Pipeline, groups: ConfigGroups, has_audio: bool
 ) -> tuple[Params, Pipeline] | None:
     pipeline = condition.pipeline
     if declared := sorted(_declared(pipeline, has_audio), key=lambda baseline: baseline.is_fallback):
         return _changed(condition, declared[0], groups)
+    kept = [slot for slot, stage in pipeline.items() if stage.for_clean_audio() is not None]
     if has_audio:
-        return None if condition.name == CLEAN else (blank, Pipeline())
+        own = _only(kept, condition, blank, clean)
+        return None if condition.name == CLEAN else own if len(kept) < len(pipeline) else (blank, clean)
     speaker = next((slot for slot in pipeline if pipeline.kind_of(slot).makes_speech), None)
-    return None if speaker is None or len(pipeline) == 1 else _alone(speaker, condition, blank)
+    return (
+        None if speaker is None or len(pipeline) == 1 + len(kept) else _only([speaker, *kept], condition, blank, clean)
+    )
 
 
 def _declared(pipeline: Pipeline, has_audio: bool) -> Iterator[Baseline]:
@@ -122,9 +144,10 @@ def _without(params: Params, removed: Collection[str], groups: ConfigGroups) -> 
     }
 
 
-def _alone(slot: str, condition: Condition, blank: Params) -> tuple[Params, Pipeline]:
-    own = {key: value for key, value in condition.params.items() if key.partition(".")[0] == slot}
-    return {**blank, **own}, Pipeline(**{slot: condition.pipeline[slot]})
+def _only(slots: Collection[str], condition: Condition, blank: Params, clean: Pipeline) -> tuple[Params, Pipeline]:
+    """The clean audio with some of a condition's stages."""
+    own = {key: value for key, value in condition.params.items() if key.partition(".")[0] in slots}
+    return {**blank, **own}, clean.replace(**{slot: condition.pipeline[slot] for slot in slots})
 
 
 def _found_or_named(params: Params, pipeline: Pipeline, known: Sequence[Condition], groups: ConfigGroups) -> Condition:
@@ -132,7 +155,8 @@ def _found_or_named(params: Params, pipeline: Pipeline, known: Sequence[Conditio
     if found := next((c for c in known if c.pipeline == pipeline and (pipeline or c.name == CLEAN)), None):
         return found
     name, taken = condition_name(params, pipeline, groups), {normalize_filename(each.name) for each in known}
-    is_enhancer = len(pipeline) == 1 and pipeline.kind_of(*pipeline).is_enhancer
+    changing = [slot for slot, stage in pipeline.items() if stage.for_clean_audio() != stage]
+    is_enhancer = len(changing) == 1 and pipeline.kind_of(*changing).is_enhancer
     while normalize_filename(name) in taken:
         name += f"-{json_digest(params)[:8]}" if is_enhancer else "-control"
     return Condition(name, pipeline, params)

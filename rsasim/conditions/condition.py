@@ -53,7 +53,7 @@ class Condition:
             raise ConfigError(f"{self.name!r} cannot name a condition's folder. Use letters, digits and - _ . +")
         if not isinstance(self.pipeline, Pipeline):
             raise ConfigError(f"The condition {self.name} needs a Pipeline, not {self.pipeline!r}.")
-        if self.name == CLEAN and self.pipeline:
+        if self.name == CLEAN and any(stage.for_clean_audio() != stage for stage in self.pipeline.values()):
             raise ConfigError(f"The name {CLEAN} is kept for the unchanged audio. Choose another for this pipeline.")
 
 

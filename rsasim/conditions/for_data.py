@@ -27,3 +27,9 @@ def with_voices(conditions: Sequence[Condition], dataset: Dataset) -> list[Condi
             name = condition_name(condition.params, pipeline)
         listed.append(dataclasses.replace(condition, name=name, pipeline=pipeline))
     return listed
+
+
+def usual_limit(conditions: Sequence[Condition]) -> int | None:
+    """How many items a run takes by default. It takes all, unless every condition makes its clips of several."""
+    limits = [max((stage.usual_limit() or 0 for stage in each.pipeline.values()), default=0) for each in conditions]
+    return max(limits) if all(limits) else None

@@ -24,6 +24,8 @@ INTACT = "intact"
 """The stem that holds the speech as it would be with no word silenced."""
 PLAIN = "plain"
 """The stem that holds the speech before the voice was raised. A scene fits its noise to it, so the noise stays."""
+PLAYBACK, ECHO = "playback", "echo"
+"""The stems of a device's own voice: as it is sent to the loudspeaker, and as it reaches the microphone."""
 WORD_KINDS = ("word", "filler", "repeat", "fragment", "reparandum", "cue", "silenced")
 INTENDED = (UNALIGNED, "word", "silenced")
 

@@ -26,7 +26,8 @@ class Metric:
         decimals: How many decimals are shown.
         interval: How its confidence interval is found. ``share`` stays between 0 and 1. ``rate`` is for a count of
             errors or events that has no upper limit. ``mean`` is symmetric. ``trials`` is Wilson's interval, which
-            takes clips to be independent. By default it is ``share`` for the unit ``%``, and ``mean`` for any other.
+            takes clips to be independent. ``events`` is for a count in some length of time, such as triggers an hour.
+            By default it is ``share`` for the unit ``%``, and ``mean`` for any other.
             The verdicts on a ``rate`` in ``%`` cap each clip at 100%.
         meaning: A sentence or two that explain it to a reader who has never met it.
         reading: A value in words, with ``{}`` for the number, such as ``{} errors for every 100 words``.
@@ -44,7 +45,7 @@ class Metric:
     unit: str = PERCENT
     better: Literal["lower", "higher"] | None = "higher"
     decimals: int = 1
-    interval: Literal["auto", "share", "rate", "mean", "trials"] = "auto"
+    interval: Literal["auto", "share", "rate", "mean", "trials", "events"] = "auto"
     meaning: str = ""
     reading: str = ""
 
@@ -53,7 +54,10 @@ class Metric:
         integer(f"{self.name}.decimals", self.decimals, 0, 12)
         if self.better is not None:
             choice(f"{self.name}.better", self.better, ("lower", "higher"))
-        if choice(f"{self.name}.interval", self.interval, ("auto", "share", "rate", "mean", "trials")) == "auto":
+        if (
+            choice(f"{self.name}.interval", self.interval, ("auto", "share", "rate", "mean", "trials", "events"))
+            == "auto"
+        ):
             store(self, interval="share" if self.unit == PERCENT else "mean")
         store(self, title=str(self.title or self.name.replace("_", " ")), unit=str(self.unit or ""))
         store(self, meaning=str(self.meaning or ""), reading=str(self.reading or ""))

@@ -34,8 +34,9 @@ class Pipeline(Mapping[str, Stage]):
     """A set of stages that together turn a clean clip into a perturbed one.
 
     Each stage is given as a keyword, which is called its slot. The stages always run in the same order, however you
-    write them: ``voice``, ``accent``, ``prosody``, ``disfluency``, ``lombard``, ``silence``, ``cue``, ``scene``,
-    ``mix``, ``microphone``, ``channel`` and ``enhance``. A pipeline with no stages leaves the clip as it is.
+    write them: ``session``, ``voice``, ``accent``, ``prosody``, ``disfluency``, ``lombard``, ``silence``, ``cue``,
+    ``timing``, ``scene``, ``mix``, ``microphone``, ``playback``, ``channel`` and ``enhance``. A pipeline with no stages
+    leaves the clip as it is.
 
     Args:
         **stages: The stages by slot, such as ``channel=Channel("telephone")``. None leaves a slot empty. A ``scene``

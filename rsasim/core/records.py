@@ -44,6 +44,16 @@ BurstLabel = TypedDict("BurstLabel", {"class": str, "start_s": float, "end_s": f
 """A burst of noise in a clip."""
 
 
+class Turn(TypedDict):
+    """An utterance in a session, from the start of its speech to the end, in seconds."""
+
+    start: float
+    end: float
+    id: str
+    speaker: str | None
+    text: str | None
+
+
 class StepRecord(TypedDict):
     """A stage's plan for one clip. Only that stage knows the plan's type."""
 
@@ -77,6 +87,11 @@ class Measurements(TypedDict, total=False):
     voice_gain_db: float
     effort_db: float
     overload_share: float | None
+    speech_s: list[list[float]]
+    turns: list[Turn]
+    playback_s: list[list[float]]
+    echo_delay_ms: float
+    ser_db: float
 
 
 class Row(TypedDict):

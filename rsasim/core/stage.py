@@ -249,6 +249,14 @@ class Stage(_Declarations, ABC, Generic[Plan]):
         """
         return self
 
+    def usual_limit(self) -> int | None:
+        """Say how many items a run takes if it has no ``limit``. This is asked after `with_data`.
+
+        Returns:
+            A number, for a stage that makes one clip of several items. The default, None, takes them all.
+        """
+        return None
+
     def prepare_batch(self, batch: Sequence[tuple[Clip, Plan, Workspace]]) -> None:
         """Do some of the work of `render` for several clips at once, as a GPU prefers. By default it does nothing.
 
@@ -365,6 +373,16 @@ class Stage(_Declarations, ABC, Generic[Plan]):
             The baseline, or None to compare the pipeline with the clean audio.
         """
         return Baseline({cls.slot: None}) if cls.is_enhancer and (has_audio or pipeline.speaks) else None
+
+    def for_clean_audio(self) -> Stage | None:
+        """Say what a sweep's clean audio keeps of this stage, such as the time after the speech.
+
+        A stage that keeps anything also stays whole in the baseline of its own condition.
+
+        Returns:
+            The stage without the settings that are meant to harm a model. The default, None, keeps nothing.
+        """
+        return None
 
     @classmethod
     def enhancer_name(cls, stage: StageRecord, all_in_run: Sequence[StageRecord]) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 
 from rsasim.conditions.baselines import with_corpus_baselines
 from rsasim.conditions.condition import Condition, Conditions, as_conditions
-from rsasim.conditions.for_data import with_data
+from rsasim.conditions.for_data import usual_limit, with_data
 from rsasim.core.descriptions import assets_of
 from rsasim.core.records import (
     ConditionRecord,
@@ -152,12 +152,12 @@ class Generation:
         check_sendable(whole, options)
         is_read = any(condition.pipeline.reads_words for condition in conditions)
         self.languages = languages_of(whole, options.language) if is_read or has_models or options.language else None
-        self.dataset = limited = sample(whole, options.limit)
+        self.conditions = conditions = with_data(conditions, whole)
+        self.dataset = limited = sample(whole, options.limit or usual_limit(conditions))
         self._shard: ShardRecord | None = None
         if options.shard is not None:
             self.dataset = shard_of(limited, *options.shard)
             self._shard = describe_shard(limited, *options.shard, options.signal_metrics or (), is_sweep)
-        self.conditions = conditions = with_data(conditions, whole)
         self.options = options
         self.folder = output_path(out)
         self.backend = backend_for(self.folder, options)

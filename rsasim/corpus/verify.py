@@ -127,7 +127,8 @@ def _check(folder: Path, row: Row, found: Verification) -> Iterator[str]:
     if peak(audio) > 1:
         yield f"it clips, with a peak of {peak(audio):.4f}"
 
-    stems = {name: read_audio(folder / path)[0] for name, path in (row["stems"] or {}).items() if path}
+    paths = row["stems"] or {}
+    stems = {name: read_audio(folder / path)[0] for name, path in paths.items() if path and "speech" in paths}
     found.with_stems += bool(stems)
     yield from verify_labels(row, stems)
     errors: dict[str, float] = {}

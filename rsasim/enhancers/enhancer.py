@@ -77,6 +77,19 @@ class Enhancer(ABC):
             The same number of samples, with no delay.
         """
 
+    def cancel_echo(self, audio: Audio, playback: Audio, sample_rate: int) -> Audio:
+        """Remove the echo of a device's own voice. In a clip that has a `Playback`, this runs before `denoise`.
+
+        Args:
+            audio: The whole clip, at its own level.
+            playback: What was sent to the loudspeaker, with as many samples.
+            sample_rate: The sample rate of both, in Hz.
+
+        Returns:
+            The same number of samples, with no delay. By default they are unchanged.
+        """
+        return audio
+
     def describe(self) -> Mapping[str, object]:
         """Describe what else decides its output. Stored clips are reused only while this is the same.
 
@@ -92,6 +105,19 @@ class Enhancer(ABC):
     def label(self) -> str:
         """Its part of a condition's name."""
         return self.name
+
+    def with_playback(self, audio: Audio, playback: Audio, sample_rate: int) -> Audio:
+        """Cancel a clip's echo, and then denoise it.
+
+        Args:
+            audio: The samples, as floats.
+            playback: What was sent to the loudspeaker, with as many samples.
+            sample_rate: The sample rate of both, in Hz.
+
+        Returns:
+            The enhanced samples, at the same rate and on the same scale.
+        """
+        return self(self._checked(self.cancel_echo(audio, playback, sample_rate), audio), sample_rate)
 
     def __call__(self, audio: Audio, sample_rate: int) -> Audio:
         """Denoise a clip of any length, level and sample rate.

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Mapping
+import functools
+import inspect
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
+from rsasim.core.clip import PLAYBACK
 from rsasim.core.settings import setting
 from rsasim.dsp.audio import Audio, peak
 from rsasim.enhancers.enhancer import Enhancer
@@ -26,7 +29,8 @@ class FunctionEnhancer(Enhancer):
 
     Attributes:
         function: Your ``function(audio, sample_rate)``, or its name as ``package.module:name``. It must return the same
-            number of samples, with no delay.
+            number of samples, with no delay. If it has a keyword ``playback=None``, it gets what a `Playback` sent to
+            the loudspeaker.
     """
 
     name = "python"
@@ -44,8 +48,17 @@ class FunctionEnhancer(Enhancer):
     def __call__(self, audio: Audio, sample_rate: int) -> Audio:
         return self.denoise(audio, sample_rate)
 
-    def denoise(self, audio: Audio, sample_rate: int) -> Audio:
+    def with_playback(self, audio: Audio, playback: Audio, sample_rate: int) -> Audio:
         function = self.function.resolve()
+        takes_it = PLAYBACK in inspect.signature(function).parameters
+        return self._called(
+            functools.partial(function, playback=playback.copy()) if takes_it else function, audio, sample_rate
+        )
+
+    def denoise(self, audio: Audio, sample_rate: int) -> Audio:
+        return self._called(self.function.resolve(), audio, sample_rate)
+
+    def _called(self, function: Callable[..., object], audio: Audio, sample_rate: int) -> Audio:
         try:
             returned = function(audio.copy(), sample_rate)
         except KeyboardInterrupt:

@@ -151,7 +151,10 @@ class Caller:
         keys = []
         for prompt, query in zip(prompts, queries, strict=True):
             likelihood = query.text is not None and {"likelihood": query.text, "code": scorer}
-            optional = filter(None, [query.seed, query.language if model.takes_language else None, likelihood])
+            playback = model.takes_playback and query.playback and {"playback": query.playback.sha256}
+            optional = filter(
+                None, [query.seed, query.language if model.takes_language else None, likelihood, playback]
+            )
             keys.append(json_digest([identities[prompt], *(sound.sha256 for sound in query.sounds), *optional])[:32])
         return keys
 

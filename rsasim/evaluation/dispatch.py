@@ -116,7 +116,7 @@ def _in_threads(model: Model, batches: Iterator[_Batch], device: str) -> Generat
 
 def _answered(model: Model, batch: _Batch, device: str) -> _Results:
     try:
-        requests = [_request(query) for _, query in batch]
+        requests = [_request(query, model) for _, query in batch]
         if texts := [query.text for _, query in batch if query.text is not None]:
             values = _one_for_each(model, "log_likelihoods", model.log_likelihoods(requests, texts, device), len(batch))
             return [(call, _likelihood(value)) for (call, _), value in zip(batch, values, strict=True)]
@@ -160,9 +160,10 @@ def _likelihood(returned: Any) -> Output:
     return Output("", log_likelihood=None if value == -math.inf else value)
 
 
-def _request(query: Query) -> Request:
+def _request(query: Query, model: Model) -> Request:
     if not query.sounds:
         return Request.of_text(query.prompt, query.seed)
     (audio, rate), *more = (sound.read() for sound in query.sounds)
     others = tuple(resample(*other, rate) for other in more)
-    return Request(audio, rate, query.prompt, others, query.seed, query.language)
+    playback = query.playback.read()[0] if query.playback and model.takes_playback else None
+    return Request(audio, rate, query.prompt, others, query.seed, query.language, playback)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from rsasim.conditions.condition import CLEAN
 from rsasim.datasets.layouts.records import json_records
@@ -12,6 +13,7 @@ from rsasim.errors import ConfigError, ItemError, suggest
 from rsasim.io.json import MAX_NESTING, is_too_deep, json_line
 from rsasim.io.tables import SPREADSHEETS, column_key, find_table, head, table_lines
 from rsasim.io.text_files import read_lines
+from rsasim.models.events import EVENTS, as_records, from_records, transcript_of
 from rsasim.notices import notice
 from rsasim.tasks.records import Prediction
 from rsasim.text.languages import COLUMNS
@@ -99,7 +101,7 @@ def _rows(file: Path, columns: Mapping[str, str]) -> Iterator[tuple[int, Mapping
                 raise ConfigError(f"Line {line} of {file} is nested over {MAX_NESTING} deep, which is the limit.")
             yield line, record
         return
-    outputs = [column_key(columns["output"])] if "output" in columns else ROLES["output"]
+    outputs = [column_key(columns["output"])] if "output" in columns else [*ROLES["output"], EVENTS]
     references = [column_key(columns["text"])] if "text" in columns else ROLES["text"]
     known = {name for names in ROLES.values() for name in names}
     table = find_table(file, lines, lambda keys: any(key in outputs for key in keys) * (1 + len(known & set(keys))))
@@ -131,6 +133,7 @@ def _prediction(row: Mapping[str, object], place: int, file: Path, line: int, co
         return cast(Prediction, row)
     meta = row.get("meta") if "source_id" in row else None
     is_own = isinstance(meta, dict)
+    row = _with_events(row, file, line) if row.get(EVENTS) is not None else row
     roles = _roles(row, file, line, columns, is_own=is_own)
     if isinstance(row[roles["output"]], (dict, list)):
         raise ConfigError(f"The {roles['output']} on line {line} of {file} is not text. Put the text itself there.")
@@ -160,9 +163,32 @@ def _prediction(row: Mapping[str, object], place: int, file: Path, line: int, co
         **({"cut_off": True} if is_cut_off else {}),
         **{name: row[name] for name in kept if name in row},
         **({"output_data": row["output_data"]} if isinstance(row.get("output_data"), dict) else {}),
+        **({name: row[name] for name in ("duration", "measured")} if "speech_s" in row and "measured" in row else {}),
         "output": values["output"],
     }
     return cast(Prediction, prediction)
+
+
+def _with_events(row: Mapping[str, object], file: Path, line: int) -> dict[str, object]:
+    """A row of timed events as a row with an output. It may also give the truth, as ``speech_s`` and ``duration``."""
+
+    def parsed(name: str) -> Any:
+        value = row[name]
+        return json.loads(value) if isinstance(value, str) else value
+
+    try:
+        events = from_records(parsed(EVENTS))
+        made = {key: value for key, value in row.items() if key != EVENTS} | {
+            "output_data": {EVENTS: as_records(events)}
+        }
+        if row.get("speech_s") is not None:
+            speech = [[float(start), float(end)] for start, end in parsed("speech_s")]
+            made |= {"measured": {"speech_s": sorted(speech)}, "duration": float(parsed("duration"))}
+    except (ValueError, TypeError, KeyError) as error:
+        reason = "a row with speech_s needs a duration too" if isinstance(error, KeyError) else error
+        raise ConfigError(f"The times on line {line} of {file} cannot be read: {reason}.") from error
+    has_output = any(column_key(name) in ROLES["output"] for name in row)
+    return made if has_output else made | {"output": transcript_of(events)}
 
 
 def _roles(

@@ -12,6 +12,7 @@ from typing import cast
 import numpy as np
 
 from rsasim.conditions.condition import CLEAN
+from rsasim.core.clip import PLAYBACK
 from rsasim.core.records import Row
 from rsasim.corpus.store.folder import Corpus, inside, record_of
 from rsasim.corpus.store.record import read_record
@@ -29,7 +30,7 @@ from rsasim.models.queries import Answer, Query, Sound
 from rsasim.models.reasoning import without_reasoning
 from rsasim.notices import notice, pluralize
 from rsasim.tasks.cues import cue_of
-from rsasim.tasks.records import Prediction, TaskItem
+from rsasim.tasks.records import Prediction, StoredFile, TaskItem
 from rsasim.tasks.stored import kind_of
 from rsasim.tasks.task import Task
 from rsasim.text.languages import Languages
@@ -58,6 +59,10 @@ def item_of(row: Row, languages: Languages | None = None) -> TaskItem:
         "cue": cue_of(row),
         "sounds": [source["class"] for source in row["measured"].get("sources") or ()],
     }
+    if "speech_s" in row["measured"]:
+        item["words"] = row["words"]
+    if path := (row["stems"] or {}).get(PLAYBACK):
+        item["playback"] = {"audio_filepath": path, "sha256": str((row["stems_sha256"] or {})[PLAYBACK])}
     return languages.with_language(item) if languages else item
 
 
@@ -84,10 +89,15 @@ def queries_for(folder: Path, items: Iterable[TaskItem], task: Task) -> Iterator
     """The items that have what a task needs, each with its query."""
     for item in items:
         if task.reference(item) is not None and (prompt := task.question(item)) is not None:
-            path = inside(folder, item["audio_filepath"] or "")
-            sound = Sound(str(path), item["sha256"] or "", item["duration"], functools.partial(read_audio, path))
-            sounds = (sound, *map(_sound_of, task.further_clips(item)))
-            yield item, Query(prompt, sounds, language=item.get("language"), allows_vector=task.accepts_vectors)
+            sounds = (_stored(folder, item, item["duration"]), *map(_sound_of, task.further_clips(item)))
+            playback = _stored(folder, item["playback"], item["duration"]) if "playback" in item else None
+            language, allows_vector = item.get("language"), task.accepts_vectors
+            yield item, Query(prompt, sounds, language=language, allows_vector=allows_vector, playback=playback)
+
+
+def _stored(folder: Path, file: TaskItem | StoredFile, duration_s: float) -> Sound:
+    path = inside(folder, file["audio_filepath"] or "")
+    return Sound(str(path), file["sha256"] or "", duration_s, functools.partial(read_audio, path))
 
 
 def _sound_of(item: Item) -> Sound:

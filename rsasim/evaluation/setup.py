@@ -9,7 +9,8 @@ from typing import Literal, TypedDict
 
 from rsasim.conditions.condition import Condition
 from rsasim.core.records import RunRecord, TaskRecord
-from rsasim.core.settings import store
+from rsasim.core.settings import bounds, store
+from rsasim.core.words import listed
 from rsasim.datasets.dataset import Dataset, item_at
 from rsasim.errors import ConfigError
 from rsasim.evaluation.follow_ups import check_follow_ups
@@ -19,6 +20,7 @@ from rsasim.evaluation.slices import check_slices, checked_slices
 from rsasim.io.json import to_jsonable
 from rsasim.models.model import Model
 from rsasim.notices import notice
+from rsasim.stages.timeline.timing import Timing
 from rsasim.tasks.records import TaskItem
 from rsasim.tasks.stored import record_of_task, settings_in
 from rsasim.tasks.task import Task
@@ -55,11 +57,31 @@ class Evaluation:
 
     def tasks_for(self, model: Model) -> dict[str, Task]:
         """The tasks that a model can be given."""
-        return {
-            name: task
-            for name, task in self.tasks.items()
-            if (task.accepts_vectors or not model.only_retrieves) and (task.suits_recognizers or model.takes_prompt)
-        }
+        return {name: task for name, task in self.tasks.items() if _suits(task, model)}
+
+    def with_timing(self, conditions: Sequence[Condition]) -> list[Condition]:
+        """The conditions, with the timing that the tasks need. One that has its own keeps that."""
+        asked = [
+            task.timing
+            for task in self.tasks.values()
+            if task.timing and any(_suits(task, m) for m in self.models.values())
+        ]
+        if not asked:
+            return list(conditions)
+        usual = max(asked, key=lambda timing: (timing.align, bounds(timing.tail_s)))
+
+        def timed(condition: Condition) -> Condition:
+            own = condition.pipeline.get(Timing.slot)
+            if own is None and usual.tail_s:
+                notice(
+                    f"Each clip gets {usual.tail_s:g} s after it, to end the turn in. timing.tail_s sets another time."
+                )
+            timing = (
+                dataclasses.replace(own, align=own.align or usual.align) if isinstance(own, Timing) else own or usual
+            )
+            return dataclasses.replace(condition, pipeline=condition.pipeline.replace(timing=timing))
+
+        return list(map(timed, conditions))
 
     def checked(
         self, dataset: Dataset, conditions: Sequence[Condition], earlier: Collection[str], languages: Languages | None
@@ -137,13 +159,34 @@ class Evaluation:
                 f"{name} takes only text. To give it transcripts, make it the model.llm of model=cascade."
             )
         own, can = self.tasks_for(model), "retrieve" if model.only_retrieves else "transcribe"
+        can = can if model.transcribes else "tell when someone speaks"
         if left_out := ", ".join(task for task in self.tasks if task not in own):
+            if not own and (timed := next((task for task in self.tasks.values() if task.needs_events), None)):
+                raise ConfigError(
+                    f"{name} does not report the event {listed(timed.needs_events)}, so it cannot do task={left_out}. "
+                    "Choose a model that streams, such as silero_vad or pocketsphinx. To put a recogniser behind a "
+                    "detector, use model=behind_vad model.recognizer=NAME."
+                )
+            if not own and not model.transcribes:
+                raise ConfigError(f"{name} writes no text, so it cannot do task={left_out}. Add task=vad,endpointing.")
             if not own:
                 raise ConfigError(
                     f"{name} can only {can}, so it cannot do task={left_out}. "
                     "Choose an audio LLM (model=openai_chat or local_chat), model=cascade or model=python."
                 )
-            notice(f"{name} can only {can}, so it is not given: {left_out}.")
+            can = (
+                "cannot do every task"
+                if any(self.tasks[task].needs_events for task in self.tasks if task not in own)
+                else f"can only {can}"
+            )
+            notice(f"{name} {can}, so it is not given: {left_out}.")
+
+
+def _suits(task: Task, model: Model) -> bool:
+    if task.needs_events:
+        return set(task.needs_events) <= set(model.emits)
+    can_answer = model.transcribes and (task.suits_recognizers or model.takes_prompt)
+    return can_answer and (task.accepts_vectors or not model.only_retrieves)
 
 
 def leave_out_tasks(refusals: Mapping[str, ConfigError], *, is_allowed: bool) -> None:

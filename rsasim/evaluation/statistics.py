@@ -43,7 +43,7 @@ def pooled_rate(
     Args:
         scale: ``linear`` is symmetric, for means. ``rate`` is for errors, which are skewed: the interval is symmetric
             in the square root. ``share`` is for rates from 0 to 1: Wilson's interval at the effective sample size,
-            after Korn and Graubard (1998).
+            after Korn and Graubard (1998). ``events`` is like ``rate``, where the totals are times and not trials.
     """
     value, left_out = _jackknifed(counts, totals, clusters)
     if value is None or left_out is None:
@@ -53,6 +53,10 @@ def pooled_rate(
         return Estimate(value, value - half_width, value + half_width)
     # Clusters that happen to agree are no proof that a rate is known better than independent trials would tell it.
     independent = _z_squared(confidence) / float(np.sum(totals))
+    if scale == "events":
+        # The same for a Poisson count. With no event at all, the upper limit is about 3.8 events in the total time.
+        root, reach = math.sqrt(value), max(half_width / math.sqrt(value) if value else 0, math.sqrt(independent)) / 2
+        return Estimate(value, max(root - reach, 0) ** 2, max((root + reach) ** 2, independent))
     if scale == "share" or value == 0 or (value, half_width) == (1, 0):
         spread = value * (1 - value)
         return _wilson(value, max(half_width**2 / spread if spread else 0, independent))
@@ -80,7 +84,9 @@ def paired_change(
     if new_left_out is None or old_left_out is None:
         return Estimate(new - old, None, None)
     half_width = _half_width(new_left_out - old_left_out, confidence)
-    if scale != "linear":
+    if scale == "events":
+        half_width = max(half_width, _z_squared(confidence) / math.fsum(after[1]))
+    elif scale != "linear":
         # That no count has changed in n trials does not show that none would. This is Wilson's bound for 0 of n.
         half_width = max(half_width, 1 / (1 + math.fsum(after[1]) / _z_squared(confidence)))
     return Estimate(new - old, new - old - half_width, new - old + half_width)

@@ -183,7 +183,7 @@ class Tally:
 
     def _change(self, own: _Columns, theirs: _Columns, before: Tally, confidence: float) -> Estimate:
         scales = {self._scale, before._scale}
-        scale = next(scale for scale in ("linear", "rate", "share") if scale in scales)
+        scale = next(scale for scale in ("linear", "events", "rate", "share") if scale in scales)
         value, low, high = paired_change(own, theirs, self._clusters(), scale=scale, confidence=confidence)
         if value is None or low is None or high is None or len(self) < LEAST_CLIPS:
             return Estimate(value, None, None)
@@ -214,6 +214,8 @@ class Tally:
         cells = self._cells.values()
         if self.metric.interval == "mean" or any(cell.raw < 0 for cell in cells):
             return "linear"
+        if self.metric.interval == "events":
+            return "events"
         return "rate" if self.metric.interval == "rate" or any(cell.raw > cell.total for cell in cells) else "share"
 
     def _columns(self, *, capped: bool = False) -> _Columns:

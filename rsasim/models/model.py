@@ -16,6 +16,7 @@ from rsasim.dsp.audio import DEFAULT_RATE, Audio
 from rsasim.errors import ConfigError
 from rsasim.io.json import to_jsonable
 from rsasim.models.description import code_digest, described_argument, home_of
+from rsasim.models.events import FINAL
 from rsasim.models.queries import Answer, AskPart, Query
 
 TRANSCRIBE = "Transcribe this audio."
@@ -36,6 +37,8 @@ class Request:
         more_audio: Any further clips that the task is about, at the same rate. Most tasks have none.
         seed: The random seed for a model that samples. It is 0 unless a task wants several answers to one request.
         language: The language that is spoken, as an ISO 639 code such as ``de`` or ``yue``. None if it is not known.
+        playback: What a `Playback` sent to the loudspeaker during the clip, at the same rate. It is None if the clip
+            has no playback, or the model does not set ``takes_playback``.
 
     Example:
         >>> import rsasim as rs
@@ -51,6 +54,7 @@ class Request:
     more_audio: tuple[Audio, ...] = dataclasses.field(default=(), repr=False)
     seed: int = 0
     language: str | None = None
+    playback: Audio | None = dataclasses.field(default=None, repr=False)
 
     @classmethod
     def of_text(cls, prompt: str, seed: int = 0) -> Request:
@@ -133,6 +137,8 @@ class Model(ABC):
         concurrency: How many threads may call `answer` at once. The default is 1.
         takes_prompt: False for a recogniser, which can only transcribe.
         takes_language: False for a model that ignores `Request.language`. Its outputs then serve every language.
+        takes_playback: True for a model that wants `Request.playback`, to cancel or ignore its own echo.
+        emits: The kinds of `Event` that its outputs hold. `StreamingModel` is the easy way to have some.
         gives_likelihoods: True for a model that has `log_likelihoods`. Tasks that need it leave out other models.
         needs_audio: True for a model that takes a prompt but cannot answer text alone, as a judge must.
         only_retrieves: True for a baseline of retrieval, which can do no other task.
@@ -158,6 +164,8 @@ class Model(ABC):
     concurrency: int = 1
     takes_prompt: bool = True
     takes_language: bool = True
+    takes_playback: bool = False
+    emits: Collection[str] = ()
     gives_likelihoods: bool = False
     needs_audio: bool = False
     only_retrieves: bool = False
@@ -240,6 +248,11 @@ class Model(ABC):
         Args:
             language: One of the run's languages, as an ISO 639 code such as ``de``.
         """
+
+    @property
+    def transcribes(self) -> bool:
+        """Whether it writes text. A model that only reports when someone speaks does not."""
+        return not self.emits or FINAL in self.emits
 
     def hears(self) -> bool:
         """Say whether the model takes audio.

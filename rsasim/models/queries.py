@@ -29,6 +29,7 @@ class Query(NamedTuple):
     language: str | None = None
     allows_vector: bool = False
     text: str | None = None
+    playback: Sound | None = None
 
 
 class Answer(NamedTuple):

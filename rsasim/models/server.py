@@ -86,7 +86,7 @@ class Served(Model):
         client, fields = self._client(), self._fields(request)
         try:
             output = self._send(client, request, fields)
-            return type(output)(self._without_key(output))
+            return output if self._without_key(output) == output else type(output)(self._without_key(output))
         except Exception as error:
             failure = self._rejection(error, fields)
         if failure is None:

@@ -25,12 +25,13 @@ from rsasim.report.figures import figure_files, figures_of
 from rsasim.report.formats import listed
 from rsasim.report.glossary import Glossary
 from rsasim.report.measured import measured_table
-from rsasim.report.page_parts import details_of, overviews_of, parts_of
+from rsasim.report.page_parts import details_of, overviews_of, parts_of, timed_parts
 from rsasim.report.results import Results, read_predictions, rows_in
 from rsasim.report.spreadsheets import predictions_csv, scores_csv, table_csv, table_markdown
 from rsasim.report.study import Study
 from rsasim.report.summary import method_of, warnings_of, what_was_tested
 from rsasim.report.tables import Table, overall_tables, section_tables
+from rsasim.report.timed import timed_plots, timed_tables
 from rsasim.text.languages import Languages, name_of
 
 _MOST_REASONS = 10
@@ -62,6 +63,7 @@ def write_report(folder: Path) -> Results:
     if corpus != folder:
         check_listings(corpus, [MANIFEST, SKIPPED])
     plots = [figures_of(task) for task in study.tasks]
+    timed = [(timed_tables(task, predictions), timed_plots(task, predictions)) for task in study.tasks]
     measured, benchmarks = measured_table(corpus, record), benchmark_tables(results)
     explorer = explorer_of(results, predictions, folder, corpus, record)
     scripts = [(ASSETS / "report" / name).read_text("utf-8") for name in ("page.js", "explorer.js")]
@@ -71,7 +73,7 @@ def write_report(folder: Path) -> Results:
         tested=what_was_tested(study),
         warnings=warnings_of(study),
         overviews=overviews_of(study, plots, benchmarks),
-        parts=parts_of(study, plots),
+        parts=[*parts_of(study, plots), *timed_parts(study, timed)],
         details=details_of(study, [measured, *benchmarks]),
         link_to=study.link_to,
         glossary=Glossary(results),
@@ -85,8 +87,10 @@ def write_report(folder: Path) -> Results:
         scripts={base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(): script for script in scripts},
     )
     of_models = [table for section in results.sections for table in section_tables(section, results)]
+    of_models += [table for tables, _ in timed for table in tables]
+    drawn = [plot for task, shared in zip(study.tasks, plots, strict=True) for plot in figure_files(task, shared)]
     files = _files(
-        [plot for task, shared in zip(study.tasks, plots, strict=True) for plot in figure_files(task, shared)],
+        [*drawn, *(plot for _, own in timed for plot in own)],
         [table for table in (*benchmarks, *of_models, *overall_tables(results), measured) if table.rows],
     )
     files |= {"tables/predictions.csv": predictions_csv(predictions)} if predictions else {}

@@ -68,6 +68,17 @@ def parts_of(study: Study, figures: Sequence[Figures]) -> list[Part]:
     return [part._replace(tables=[table for table in part.tables if table.rows]) for part in parts]
 
 
+def timed_parts(study: Study, timed: Sequence[tuple[Sequence[Table], Sequence[Plot]]]) -> list[Part]:
+    """A section for each task that has timed events, or clips with no talker."""
+    return [
+        Part(
+            task.titled("Timing"), task.titled("Timing"), [], [], plots, [on_page(each, study, task) for each in tables]
+        )
+        for task, (tables, plots) in zip(study.tasks, timed, strict=True)
+        if tables
+    ]
+
+
 def details_of(study: Study, others: Sequence[Table]) -> list[PageTable]:
     """The tables that few readers need."""
     tables = [table for task in study.tasks if task.sections[0].model for table in shared(task, other_metrics_table)]

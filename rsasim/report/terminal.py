@@ -13,6 +13,7 @@ from rsasim.report.results import Results
 from rsasim.report.study import Study
 from rsasim.report.summary import all_answers, method_of, warnings_of, what_was_tested
 from rsasim.report.tables import VERDICT, Table
+from rsasim.report.timed import is_timed, metrics_table
 
 _WIDTH, _MOST_ROWS, _MOST_WITH_VERDICTS = 100, 13, 3
 
@@ -23,9 +24,9 @@ def format_results(results: Results, folder: Path) -> str:
     blocks = [_wrapped(what_was_tested(study)), *(_wrapped(f"Warning: {warning}") for warning in warnings_of(study))]
     for question, findings in all_answers(study):
         blocks.append("\n".join([question, *(_wrapped(str(finding), "- ") for finding in findings)]))
-    blocks += [
-        "\n".join(filter(None, [each.title, _aligned(each), _wrapped(each.note)])) for each in brief_tables(study)
-    ]
+    timed = [table._replace(note="") for task in study.tasks if (table := metrics_table(task))]
+    tables = timed if study.tasks and is_timed(study.tasks[0]) else [*brief_tables(study), *timed]
+    blocks += ["\n".join(filter(None, [each.title, _aligned(each), _wrapped(each.note)])) for each in tables]
     method = " ".join(method_of(study))
     terms = Glossary(results, only_scores=True).new_in(" ".join(block.split()) for block in (*blocks, method))
     if notes := [_wrapped(note, "- ") for note in (*(term.meaning for term in terms), method) if note]:

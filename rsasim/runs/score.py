@@ -127,7 +127,7 @@ def scored(
     if data or (corpus and not (has_counts and own and own.path.resolve() == corpus.path.resolve())):
         known = items or [source_item(item) for item in items_of(load(data, encoding=encoding))]
         rows = _joined(rows, known, str(corpus.path if corpus else data))
-    for row in (row for row in rows if "words" in row):
+    for row in (row for row in rows if "words" in row and "speech_s" not in row.get("measured", {})):
         row["cue"] = cue_of(cast(Row, row))
         del row["words"]
     latest = held or earlier

@@ -134,7 +134,8 @@ class Sweep:
             raise ConfigError("With no model and no signal metric there is nothing to score. Use rsasim generate.")
         whole = as_dataset(clips, options.sample_rate)
         is_heard = has_audio(whole) or not any(condition.pipeline.speaks for condition in conditions)
-        conditions = with_baselines(conditions, has_audio=is_heard)
+        # Twice, since conditions whose timings differ leave the clean audio with none.
+        conditions = evaluation.with_timing(with_baselines(evaluation.with_timing(conditions), has_audio=is_heard))
         self.generation = Generation(whole, conditions, out, options, is_sweep=True, has_models=bool(evaluation.models))
         check_weights(evaluation.weights, self.generation.described)
         record = read_record(self.generation.folder)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
+from rsasim.conditions.baselines import clean_pipeline
 from rsasim.conditions.condition import CLEAN, Condition
 from rsasim.conditions.grid import grid
 from rsasim.conditions.names import condition_name
@@ -137,10 +138,12 @@ class Search:
             raise ConfigError("A search chooses each level from all items, so it has no shards. Use executor=dask.")
         goal.check_target(evaluation.tasks.values())
         self._whole, self._goal, self._options = as_dataset(clips, options.sample_rate), goal, options
+        candidates = evaluation.with_timing(candidates)
         self._ladders: dict[str, list[Condition]] = {}
         for condition in (c for c in candidates if c.params.get(goal.key) is not None):
             self._ladders.setdefault(json_line({**condition.params, goal.key: None}), []).append(condition)
-        self._clean = [Condition(CLEAN, Pipeline(), dict.fromkeys(candidates[0].params))] * has_audio(self._whole)
+        clean = Condition(CLEAN, clean_pipeline(candidates), dict.fromkeys(candidates[0].params))
+        self._clean = evaluation.with_timing([clean]) * has_audio(self._whole)
         self._candidates = [*self._clean, *(condition for ladder in self._ladders.values() for condition in ladder)]
         self.generation = Generation(self._whole, self._candidates, out, options, has_models=True)
         self.evaluation = evaluation.checked(self._whole, candidates, (), self.generation.languages)

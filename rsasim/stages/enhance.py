@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NotRequired, Self, TypedDict
 
 import numpy as np
 
-from rsasim.core.clip import Clip
+from rsasim.core.clip import PLAYBACK, Clip
 from rsasim.core.keys import Key
 from rsasim.core.parts import StageWithParts
 from rsasim.core.records import StageRecord
@@ -157,7 +157,11 @@ class Enhance(StageWithParts[EnhancePlan]):
         workspace, key = current_workspace(), (id(clip), self.method, *identities)
         if kept := workspace.recall(key):
             return np.asarray(kept[0])
-        audio = ENHANCERS[self.method](**values)(clip.audio, clip.sample_rate)
+        enhancer, playback = ENHANCERS[self.method](**values), clip.stems.get(PLAYBACK)
+        if playback is None:
+            audio = enhancer(clip.audio, clip.sample_rate)
+        else:
+            audio = enhancer.with_playback(clip.audio, playback, clip.sample_rate)
         check_audio(audio)
         workspace.keep(key, (audio, clip, values), 2 * audio.nbytes)
         return audio

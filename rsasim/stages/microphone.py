@@ -215,6 +215,8 @@ class Microphone(Stage[MicrophonePlan]):
         if Scene.slot not in plans:
             clip = without_offset(clip, float(dc_offset(stems.get(INTACT, clip.audio))))
             stems["speech"] = self.receiver.response(clip.sample_rate).apply(clip.audio)
+            if not clip.audio.any() and INTACT in stems:
+                stems[INTACT] = self.receiver.response(clip.sample_rate).apply(stems[INTACT])
         full_scale_db_spl = self._full_scale_db_spl(clip, plans)
         measured: dict[str, object] = {"self_noise_snr_db": None}
         if plan["self_noise_db_spl"] is not None:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from rsasim.core.clip import Clip
+from rsasim.core.clip import INTACT, Clip
 from rsasim.dsp.audio import Audio
 from rsasim.dsp.levels import speech_activity, speech_band_advantage_db, speech_reference
 from rsasim.dsp.mixing import power
@@ -25,7 +25,12 @@ def with_self_noise(
         stems: The ``speech``, and the scene's ``noise`` if it has any.
         mix: The plan of the mix, if there was one.
     """
-    speech, rate, reference = stems["speech"], clip.sample_rate, mix["reference"] if mix else "active"
+    is_absent = not stems["speech"].any()
+    speech, rate, reference = (
+        stems[INTACT if is_absent else "speech"],
+        clip.sample_rate,
+        mix["reference"] if mix else "active",
+    )
     speech_power, interval = speech_reference(speech, speech_activity(speech, rate), reference)
     hiss_snr_db, before = _db(speech_power / float(power(hiss[interval]))), clip.measured
     noise, labels = hiss, {"self_noise_snr_db": hiss_snr_db}
@@ -35,10 +40,13 @@ def with_self_noise(
     gain, rise_db = 1.0, 0.0
     if mix and "noise" in stems:
         scene = stems["noise"]
-        if mix["mode"] == "total":
+        starts_late = any(
+            "start_s" in source for step in clip.history if step.name == "scene" for source in step.plan["sources"]
+        )
+        if mix["mode"] == "total" and not starts_late:
             gain = _giving_way(scene[intact], hiss[intact], mix)
         noise = scene * np.float32(gain) + hiss
-        rise_db = _db(float(power(noise[intact]) / power(scene[intact])))
+        rise_db = 0 if starts_late else _db(float(power(noise[intact]) / power(scene[intact])))
     labels["snr_db"] = snr_db = _db(speech_power / float(power(noise[interval])))
     if "intact_snr_db" in before:
         labels["intact_snr_db"] = before["intact_snr_db"] - rise_db
@@ -49,6 +57,8 @@ def with_self_noise(
     if each_db := before.get("source_snr_db"):
         change_db = snr_db - (before["snr_db"] or 0) + rise_db - _db(gain**2)
         measured["source_snr_db"] = [_rounded(level_db + change_db) for level_db in each_db]
+    if is_absent:
+        return noise, measured | {"snr_db": None, "self_noise_snr_db": None}
     advantage_db = speech_band_advantage_db(speech[interval], noise[interval], rate)
     return noise, {**measured, "speech_band_snr_db": None if advantage_db is None else _rounded(snr_db + advantage_db)}
 

@@ -8,6 +8,16 @@ from rsasim.core.metric import Metric
 
 _fault = functools.partial(Metric, better="lower")
 
+INVENTED_WORDS = _fault(
+    "invented_words_per_hour",
+    title="invented words",
+    unit="per hour",
+    interval="events",
+    decimals=0,
+    meaning="The invented words are those that the model wrote for clips in which nobody speaks, in each hour of them.",
+    reading="{} invented words an hour",
+)
+
 TRANSCRIPTION_METRICS = (
     _fault(
         "wer",

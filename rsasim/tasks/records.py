@@ -28,6 +28,20 @@ class EntityVerdict(TypedDict):
     heard: str | None
 
 
+class FalseTrigger(TypedDict):
+    """When a model reported speech while the talker was silent, and the sound that most likely made it do so."""
+
+    time_s: float
+    cause: str
+
+
+class StoredFile(TypedDict):
+    """An audio file of a corpus."""
+
+    audio_filepath: str
+    sha256: str
+
+
 class TaskItem(TypedDict):
     """One clip in one condition. An output that was made elsewhere may have no audio behind it."""
 
@@ -46,6 +60,7 @@ class TaskItem(TypedDict):
     cue: NotRequired[CueLabel | None]
     sounds: NotRequired[list[str]]
     language: NotRequired[str | None]
+    playback: NotRequired[StoredFile]
 
 
 class Prediction(TaskItem):
@@ -67,6 +82,7 @@ class Prediction(TaskItem):
     silence_calls: NotRequired[list[str]]
     judgements: NotRequired[list[str] | None]
     entities: NotRequired[list[EntityVerdict]]
+    false_triggers: NotRequired[list[FalseTrigger]]
     clip: NotRequired[str]
     reference: NotRequired[str | None]
     counts: NotRequired[dict[str, list[float] | None] | None]
@@ -99,7 +115,7 @@ class Score(TypedDict):
     decimals: NotRequired[int]
     meaning: NotRequired[str]
     reading: NotRequired[str]
-    interval: NotRequired[Literal["auto", "share", "rate", "mean", "trials"]]
+    interval: NotRequired[Literal["auto", "share", "rate", "mean", "trials", "events"]]
     value: float | None
     low: float | None
     high: float | None

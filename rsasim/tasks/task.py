@@ -21,6 +21,7 @@ from rsasim.errors import ConfigError, suggest
 from rsasim.io.json import json_line, to_jsonable
 from rsasim.io.tables import column_key
 from rsasim.models.model import Model
+from rsasim.stages.timeline.timing import Timing
 from rsasim.tasks.records import Prediction, TaskItem
 from rsasim.text.languages import language_of_text
 
@@ -51,6 +52,9 @@ class Task(ABC):
         suits_recognizers: Whether a model that only transcribes can do the task. By default it can.
         scores_cut_off_outputs: Whether an output that reached the model's limit of tokens is scored as it stands.
             By default an unfinished reply is scored as an empty one.
+        needs_events: The kinds of `Event` that a model must report for it. By default a model needs to write text.
+        timing: The `Timing` that a sweep gives to each condition which has none, so that every clip says when its
+            talker speaks. By default the task needs none.
         accepts_vectors: Whether an output may be an embedding. `score` gets it as a JSON list.
         needs_every_item: Whether `prepared_for_items` must see the whole dataset. By default it sees a sample.
         needs_whole_run: Whether an item's score depends on other items, so that a shard cannot score it.
@@ -82,6 +86,8 @@ class Task(ABC):
     lower_is_better: ClassVar[Collection[str]] = ()
     suits_recognizers: ClassVar[bool] = True
     scores_cut_off_outputs: ClassVar[bool] = False
+    needs_events: ClassVar[Collection[str]] = ()
+    timing: ClassVar[Timing | None] = None
     accepts_vectors: ClassVar[bool] = False
     needs_every_item: ClassVar[bool] = False
     needs_whole_run: ClassVar[bool] = False

@@ -16,7 +16,7 @@ from rsasim.errors import ConfigError
 from rsasim.models.model import TRANSCRIBE
 from rsasim.notices import notice
 from rsasim.tasks.cues import audible_text, own_output, without_cue
-from rsasim.tasks.metrics import TRANSCRIPTION_METRICS
+from rsasim.tasks.metrics import INVENTED_WORDS, TRANSCRIPTION_METRICS
 from rsasim.tasks.normalizers import NORMALIZERS, tokens_of
 from rsasim.tasks.records import Prediction, TaskItem
 from rsasim.tasks.task import Counts, Task, language_of_item, need_transcripts
@@ -48,7 +48,8 @@ class Transcription(Task):
     """Transcription, scored by word and character error rates.
 
     It also counts repetition loops and invented text. In a scene with other talkers whose words are known, it gives
-    ``intrusion``, which is the share of their words that reach the transcript.
+    ``intrusion``, which is the share of their words that reach the transcript. For clips with no talker, it gives the
+    words invented in an hour.
 
     Attributes:
         against: What the output is compared with. ``intended`` is the message, without fillers and with any silenced
@@ -73,7 +74,7 @@ class Transcription(Task):
         *("wer", "cer", "substitutions", "deletions", "insertions"),
         *("capped_wer", "wer_without_loops", "repetition_loops", "invented_text"),
     )
-    declared_metrics = TRANSCRIPTION_METRICS
+    declared_metrics = (*TRANSCRIPTION_METRICS, INVENTED_WORDS)
     threshold_metrics: ClassVar[Mapping[str, str]] = {"wer": "capped_wer"}
     # A transcript that is cut off still has its errors, and a repetition loop always ends so.
     scores_cut_off_outputs = True
@@ -103,6 +104,7 @@ class Transcription(Task):
         # A repetition that was spoken is an error against the intended text, and is not invented.
         said, written = (wanted, heard) if audible == reference else self._compared(audible, output, language)
         invented = (edits if said is wanted else _edits(said, written)).longest_insertion
+        has_no_talker = (item.get("measured") or {}).get("speech_s") == []
         return {
             **({"cer": cer} if self.metric == "cer" else {}),
             "wer": (errors, words),
@@ -115,6 +117,7 @@ class Transcription(Task):
             "repetition_loops": is_loop,
             "invented_text": not is_loop and invented >= (_SHORTEST_INVENTION if said else 1),
             **self._intrusion(item, {*wanted, *counted, *said}, heard),
+            **({INVENTED_WORDS.name: (len(heard), item["duration"] / 3600)} if has_no_talker else {}),
         }
 
     def _intrusion(self, item: Prediction, accounted: set[str], heard: Words) -> Counts:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rsasim.conditions.condition import Condition
-from rsasim.core.clip import Clip
+from rsasim.core.clip import ECHO, PLAYBACK, Clip
 from rsasim.core.records import (
     Measurements,
     Row,
@@ -41,11 +41,15 @@ def write_clip(
     """Write a clip's files under a file name without a suffix, and return its row."""
     clip, measured = within_full_scale(clip)
     rate = clip.sample_rate
-    parts = {"speech": clip.audio, **{key: clip.stems[key] for key in _STEMS if key in clip.stems}}
+    parts = {"speech": clip.audio, **{key: clip.stems[key] for key in (*_STEMS, ECHO, PLAYBACK) if key in clip.stems}}
     if format != "float":
         if 0 < peak(clip.audio) * PCM_SCALE <= 0.5:
             raise ItemError("the audio is too quiet for 16 bits; set format=float")
-        if "noise" in parts and min(power(parts["noise"]), power(parts["speech"])) < _SAFE_POWER:
+        if (
+            measured["snr_db"] is not None
+            and "noise" in parts
+            and min(map(power, (parts["noise"], parts["speech"]))) < _SAFE_POWER
+        ):
             measured |= _stored_snr(clip, *(_quantised(parts, stem).astype(np.float32) for stem in ("speech", "noise")))
 
     def write(relative: str, values: Any, kind: str) -> tuple[str, str]:
@@ -59,8 +63,9 @@ def write_clip(
     audio_path, digest = write(
         f"audio/{condition.name}/{name}", clip.audio if format == "float" else quantise(clip.audio), format
     )
-    written: dict[str, tuple[str | None, str | None]] = dict.fromkeys(_STEMS, (None, None))
-    for stem in parts if stems else ():
+    written: dict[str, tuple[str | None, str | None]] = dict.fromkeys(_STEMS if stems else (), (None, None))
+    # A model may need the playback's reference, so that is written even without the other stems.
+    for stem in parts if stems else parts.keys() & {PLAYBACK}:
         kind = "float" if stem == "rir" else format
         relative = f"stems/{condition.name}/{name}.{stem}"
         written[stem] = write(relative, parts[stem] if kind == "float" else _quantised(parts, stem), kind)
@@ -77,8 +82,8 @@ def write_clip(
         "text": clip.text,
         "verbatim_text": clip.verbatim_text,
         "words": words or None,
-        "stems": {stem: path for stem, (path, _) in written.items()} if stems else None,
-        "stems_sha256": {stem: sha256 for stem, (_, sha256) in written.items()} if stems else None,
+        "stems": {stem: path for stem, (path, _) in written.items()} or None,
+        "stems_sha256": {stem: sha256 for stem, (_, sha256) in written.items()} or None,
         "measured": measured,
         "steps": [{"name": step.name, "renderer": step.renderer, "plan": step.plan} for step in clip.history],
         "source_digest": source_digest,
@@ -92,15 +97,15 @@ def within_full_scale(clip: Clip) -> tuple[Clip, Measurements]:
     gain = headroom_gain(clip.audio)
     if gain == 1:
         return clip, measured
-    stems = {name: stem if name == "rir" else stem * gain for name, stem in clip.stems.items()}
+    stems = {name: stem if name in ("rir", PLAYBACK) else stem * gain for name, stem in clip.stems.items()}
     measured["gain_db"] = round(measured["gain_db"] + 20 * math.log10(gain), 3)
     return dataclasses.replace(clip, audio=clip.audio * gain, stems=stems), measured
 
 
 def _quantised(parts: dict[str, Audio], stem: str) -> NDArray[np.int16]:
-    """A stem in 16 bits. The two add up to exactly the 16-bit mixture."""
-    if stem == "speech":
-        return quantise(parts["speech"])
+    """A stem in 16 bits. Speech and noise add up to exactly the 16-bit mixture."""
+    if stem != "noise":
+        return quantise(parts[stem])
     noise = np.empty(len(parts["noise"]), np.int16)
     for start in range(0, len(noise), _BLOCK):
         speech, other = (parts[name][start : start + _BLOCK] for name in ("speech", "noise"))

@@ -47,8 +47,7 @@ def find_targets(
         ItemError: If there are none.
     """
     if target == "number":
-        found = _numbers(words, bare_one) if language in ("en", "zh") else _numbers_in(language, words, bare_one)
-        lacking = "number"
+        found, lacking = number_words(words, language, bare_one=bare_one), "number"
     elif target == "proper":
         if language in ("de", "lb"):
             raise ItemError("every noun has a capital in its language, so names cannot be told; use silence=words")
@@ -61,6 +60,11 @@ def find_targets(
     if not found:
         raise ItemError(f"the transcript has no {lacking} to silence")
     return found
+
+
+def number_words(words: Sequence[str], language: str, *, bare_one: bool) -> list[int]:
+    """The indices of the words that are numbers. Without ``bare_one``, "one" counts only beside another."""
+    return _numbers(words, bare_one) if language in ("en", "zh") else _numbers_in(language, words, bare_one)
 
 
 def _numbers(words: Sequence[str], bare_one: bool) -> list[int]:

@@ -14,7 +14,7 @@ from rsasim.stages.scene.mix import Mix
 from rsasim.stages.scene.pass_by import PASSING
 from rsasim.stages.scene.plan import PHYSICAL, TYPICAL, levels_count
 
-_BY_CLASS = ("scene.placement", "scene.source_db_spl")
+_BY_CLASS = ("scene.placement", "scene.source_db_spl", "scene.start_s")
 """The keys that may go on with a class, as in ``scene.placement.traffic``."""
 
 CABIN_KEYS = tuple(f"scene.{name}" for name in CABIN_SETTINGS)

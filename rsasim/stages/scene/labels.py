@@ -27,6 +27,8 @@ def talker_path_labels(renderer: SceneRenderer, response: Audio | None) -> dict[
 def source_label(source: SourcePlan, active_s: list[list[float]] | None) -> SourceLabel:
     """What the manifest says of a source."""
     spot = source["spot"] or {}
+    if active_s and (start_s := source.get("start_s")):
+        active_s = [[max(start, start_s), end] for start, end in active_s if end > start_s]
     return {
         "class": source["class"],
         # With no geometry, only being diffuse or passing has any effect.

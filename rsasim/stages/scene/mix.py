@@ -7,9 +7,12 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from rsasim.acoustics.space import DIFFUSE
 from rsasim.core.clip import INTACT, PLAIN, Clip, activity_of
 from rsasim.core.config_groups import ConfigGroup
+from rsasim.core.edit import ramp
 from rsasim.core.keys import Key
 from rsasim.core.pipeline import Pipeline
 from rsasim.core.settings import Drawn, Settings, draw, setting
@@ -34,6 +37,8 @@ from rsasim.stages.scene.receiver import OMNI
 from rsasim.stages.scene.renderer import in_plain_voice
 from rsasim.stages.scene.scene import Scene
 from rsasim.stages.scene.verification import verify_mix
+
+_START_FADE_S = 0.05
 
 
 class _Noise(NamedTuple):
@@ -124,10 +129,15 @@ class Mix(Stage[MixPlan]):
     def render(self, clip: Clip, plan: MixPlan) -> tuple[Clip, Mapping[str, object]]:
         # This is a few passes over audio that the meters need on the CPU anyway, so no backend would gain anything.
         stems, audio = {"speech": clip.audio}, clip.audio
+        scene = _scene_plan(clip)
+        starts_s = [source.get("start_s", 0) for source in scene["sources"]] if scene else []
         if noise := _summed_noise(clip, plan, current_workspace()):
             against = noise.power if plan["mode"] == "total" else 1.0
             level = 1 if plan["snr_db"] is None else snr_gain(noise.speech_power, against, plan["snr_db"])
             stems["noise"] = noise.total * level
+            if any(starts_s):
+                whole_power = float(power(stems["noise"][noise.interval]))
+                _start_late(stems["noise"], clip, noise, starts_s, level)
             # An hour is 230 MB for each array, so none is held longer than it is needed.
             noise = noise._replace(total=None)
             audio = audio + stems["noise"]
@@ -140,25 +150,33 @@ class Mix(Stage[MixPlan]):
         activity = _activity(clip)
         measured: dict[str, object] = {"snr_db": None, "speech_band_snr_db": None, "source_snr_db": None}
         if noise:
-            snr_db = ratio_db(noise.speech_power * gain**2, float(power(stems["noise"][noise.interval])))
+            heard_power = whole_power * gain**2 if any(starts_s) else float(power(stems["noise"][noise.interval]))
+            snr_db = ratio_db(noise.speech_power * gain**2, heard_power)
             if snr_db is None:
                 raise ItemError("the speech is too quiet for noise at this level beside it")
             advantage_db, intact = noise.band_advantage_db, {}
-            if INTACT in clip.stems:
+            if INTACT in clip.stems or any(starts_s):
                 intact = {"intact_snr_db": _rounded(snr_db)}
-                snr_db, advantage_db = _snr_after_silencing(stems, clip.sample_rate, plan["reference"])
-            measured = {
-                "snr_db": _rounded(snr_db),
-                "speech_band_snr_db": None if advantage_db is None else _rounded(snr_db + advantage_db),
-                "source_snr_db": [_rounded(snr_db + 10 * math.log10(noise.power / p)) for p in noise.source_powers],
-                **intact,
-            }
+                snr_db, advantage_db = _snr_as_heard(stems, clip.sample_rate, plan["reference"])
+            measured |= intact
+            if snr_db is not None:
+                measured = {
+                    "snr_db": _rounded(snr_db),
+                    "speech_band_snr_db": None if advantage_db is None else _rounded(snr_db + advantage_db),
+                    "source_snr_db": [_rounded(snr_db + 10 * math.log10(noise.power / p)) for p in noise.source_powers],
+                    **intact,
+                }
+            elif clip.audio.any() and not any(starts_s):
+                raise ItemError("the noise is silent during the words that are left")
         if plan["mode"] == PHYSICAL:
             measured |= _sound_levels(clip, noise)
         measured["active_s"] = [activity.start / clip.sample_rate, activity.end / clip.sample_rate]
         measured["gain_db"] = _rounded(20 * math.log10(gain))
         if "rir" in clip.stems:
             stems["rir"] = clip.stems["rir"]
+        if INTACT in clip.stems and not clip.audio.any():
+            # A microphone and an echo set their own levels against the absent talker too.
+            stems[INTACT] = clip.stems[INTACT] * gain
         return dataclasses.replace(clip, audio=audio, stems=stems), measured
 
 
@@ -229,13 +247,31 @@ def _scene_levels(clip: Clip) -> tuple[ScenePlan, float]:
     return plan, plan["talker_db_spl"] - step.measured["dry_level_db"]
 
 
-def _snr_after_silencing(stems: dict[str, Audio], sample_rate: int, reference: str) -> tuple[float, float | None]:
-    """The SNR and the speech band's advantage, for speech that is not what the noise was set against."""
+def _start_late(total: Audio, clip: Clip, noise: _Noise, starts_s: Sequence[float], level: float) -> None:
+    """Take each source out of the summed noise until its start."""
+    fade, silent = ramp(round(_START_FADE_S * clip.sample_rate)), round(min(starts_s) * clip.sample_rate)
+    for index, start_s in enumerate(starts_s):
+        if start := round(start_s * clip.sample_rate):
+            source = clip.stems[f"source/{index}"]
+            gain = np.float32(level * (noise.source_powers[index] / float(power(source[noise.interval]))) ** 0.5)
+            early = source[: start + len(fade)] * gain
+            early[start:] *= fade[::-1][: len(early) - start]
+            total[: len(early)] -= early
+    # Rounding would leave a trace of the sources, which would pass for a very high SNR.
+    total[: 0 if BURSTS in clip.stems else silent] = 0
+
+
+def _scene_plan(clip: Clip) -> ScenePlan | None:
+    return next((step.plan for step in reversed(clip.history) if step.renderer.startswith("scene/")), None)
+
+
+def _snr_as_heard(stems: dict[str, Audio], sample_rate: int, reference: str) -> tuple[float | None, float | None]:
+    """The SNR and the speech band's advantage, where the speech or the noise is not what the level was set for."""
     speech, noise = stems["speech"], stems["noise"]
+    if not speech.any():
+        return None, None
     speech_power, interval = speech_reference(speech, speech_activity(speech, sample_rate), reference)
     snr_db = ratio_db(speech_power, float(power(noise[interval])))
-    if snr_db is None:
-        raise ItemError("the noise is silent during the words that are left")
     return snr_db, speech_band_advantage_db(speech[interval], noise[interval], sample_rate)
 
 

@@ -54,6 +54,7 @@ class SourceSetup(TypedDict):
     pass_by: NotRequired[PassBy]
     drift: NotRequired[Drift]
     programme: NotRequired[Programme]
+    start_s: NotRequired[float]
 
 
 class SourcePlan(SoundPlan, SourceSetup):

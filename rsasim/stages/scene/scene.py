@@ -61,7 +61,7 @@ _HELD_BYTES = 128 << 20
 _USUAL_INTENSITY = (0.2, 0.9)
 _BURST_SETTINGS = ("bursts_per_minute", "burst_classes", "burst_db")
 # These are stored only when they are set, so that a corpus from before they existed is still up to date.
-_OPTIONAL = ("balance", "speed_kmh", *car_settings.CABIN_SETTINGS, "drift_db", *_BURST_SETTINGS)
+_OPTIONAL = ("balance", "speed_kmh", *car_settings.CABIN_SETTINGS, "drift_db", *_BURST_SETTINGS, "start_s")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -117,6 +117,9 @@ class Scene(Stage[ScenePlan]):
         burst_classes: The kinds of noise that a burst is drawn from.
         burst_db: How much louder a burst is than the other noise at the microphone, in dB. Each burst draws its own
             level from a range.
+        start_s: When the sources start to sound, in seconds from the start of the clip. Their level is set as if they
+            had sounded throughout. By default they do. To set one class, write ``scene.start_s.television=4``, or give
+            a dict in Python.
         sound_version: The version of the built-in sounds. By default it is the newest. Choose an earlier one to extend
             a corpus that an earlier rsasim made, or to compare with its baseline.
 
@@ -163,6 +166,7 @@ class Scene(Stage[ScenePlan]):
     bursts_per_minute: float = setting(0.0, limits=(0, 120), title="Bursts in a minute", abbreviation="bursts")
     burst_classes: Sequence[str] = bursts.USUAL_CLASSES
     burst_db: Drawn = setting(bursts.USUAL_DB, limits=(-20, 40), ranged=True, title="Bursts above the noise (dB)")
+    start_s: Drawn | Mapping[str, Drawn] | None = None
     sound_version: int | None = setting(None, limits=(1, NEWEST_SOUND_VERSION), whole=True, abbreviation="sounds")
     _receiver: Receiver | None = dataclasses.field(default=None, repr=False)
 
@@ -180,6 +184,7 @@ class Scene(Stage[ScenePlan]):
             talkers=self.talkers if is_open else Talkers.open(self.talkers),
             placement=source_settings.checked_placement(self.placement, bank),
             source_db_spl=source_settings.checked_levels(self.source_db_spl, bank),
+            start_s=source_settings.checked_starts(self.start_s, bank),
         )
         self._checks.check_sources()
 

@@ -127,6 +127,10 @@ class SourcePlanner:
                 setup["speed_kmh"] = speed_kmh
             if name == Television.name and sound["origin"] == "speech":
                 setup["programme"] = self._programme(key / name / index)
+            if start_s := draw(setting_for(name, self.scene.start_s) or 0.0, key / "start" / index):
+                if start_s * self.clip.sample_rate >= self._length:
+                    raise ItemError(f"it ends before {name} would start at {start_s:g} s; add time with timing.tail_s")
+                setup["start_s"] = start_s
             source: SourcePlan = {**sound, **setup}
             db_spl = self._typical_db_spl(source, strength) if level is None else draw(level, key / "level" / index)
             sources.append({**source, "db_spl": db_spl})

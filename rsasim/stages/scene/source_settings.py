@@ -54,6 +54,11 @@ def checked_levels(value: object, bank: NoiseBank | None) -> Drawn | Mapping[str
     return _by_class("scene.source_db_spl", value, bank, lambda key, one: drawn(key, one, *DB_SPL_LIMITS))
 
 
+def checked_starts(value: object, bank: NoiseBank | None) -> Drawn | Mapping[str, Drawn] | None:
+    """``scene.start_s``: a time or a range for every class, or for each of some."""
+    return _by_class("scene.start_s", value, bank, lambda key, one: drawn(key, one, 0, 14_400))
+
+
 def checked_intensity(key: str, value: object) -> Drawn:
     """``scene.intensity``: a name, or a number or a range from 0 to 1."""
     return INTENSITIES[choice(key, value, INTENSITIES)] if isinstance(value, str) else drawn(key, value, 0, 1)

@@ -59,6 +59,12 @@ def verify_mix(clip: StoredClip, plan: MixPlan) -> Iterator[str]:
     if not _plan_in(clip.row, "scene").get("sources") or (asked_db := plan.get("snr_db")) is None:
         return
     snr_db, listed_db = _snr_db(clip.row, stems), measured["snr_db"]
+    if snr_db is None and listed_db is None and "intact_snr_db" in measured:
+        # The talker is absent, or the noise starts after the speech.
+        snr_db = measured["intact_snr_db"]
+        if plan["mode"] == "total" and abs(snr_db - asked_db) > SNR_TOLERANCE_DB:
+            yield f"its noise was set for an SNR of {snr_db:g} dB, and {asked_db:g} dB was asked for"
+        return
     if snr_db is None or listed_db is None or not measured["source_snr_db"]:
         yield f"it has no SNR, and {asked_db:g} dB was asked for"
         return
@@ -84,7 +90,7 @@ def _place(row: Row) -> Any:
 
 def _snr_db(row: Row, stems: Mapping[str, Audio]) -> float | None:
     """The stems' SNR. Where there are no stems, the manifest's must serve."""
-    if "noise" not in stems:
+    if "noise" not in stems or not stems["speech"].any():
         return None if stems else row["measured"]["snr_db"]
     return measure_snr_db(stems["speech"], stems["noise"], row["sample_rate"], _plan_in(row, "mix").get("reference"))
 

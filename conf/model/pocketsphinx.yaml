@@ -1,0 +1,3 @@
+# CMU's small English recogniser gives partial text while the talker speaks.
+kind: pocketsphinx
+vad: silero_vad

@@ -1,0 +1,1 @@
+"""The stages that give a clip true times: `Timing`, `Session` and `Playback`."""
