@@ -30,7 +30,8 @@ def run_match(arguments: argparse.Namespace) -> int:
     with _about_the_field():
         field = _dataset(settings, "field", "field_")
     data = _dataset(settings, "data", "")
-    print(match(field, data, **{"out": None, **{key: settings[key] for key in _OWN_KEYS if key in settings}}))
+    options: Json = {"out": None, **{key: settings[key] for key in _OWN_KEYS if key in settings}}
+    print(match(field, data, **options))
     return 0
 
 

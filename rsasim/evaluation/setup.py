@@ -60,7 +60,7 @@ class Evaluation:
         return {name: task for name, task in self.tasks.items() if _suits(task, model)}
 
     def with_timing(self, conditions: Sequence[Condition]) -> list[Condition]:
-        """The conditions, with the timing that the tasks need. One that has its own keeps that."""
+        """The conditions, with the timing that the tasks need. What a condition sets itself is kept."""
         asked = [
             task.timing
             for task in self.tasks.values()
@@ -71,14 +71,13 @@ class Evaluation:
         usual = max(asked, key=lambda timing: (timing.align, bounds(timing.tail_s)))
 
         def timed(condition: Condition) -> Condition:
-            own = condition.pipeline.get(Timing.slot)
-            if own is None and usual.tail_s:
-                notice(
-                    f"Each clip gets {usual.tail_s:g} s after it, to end the turn in. timing.tail_s sets another time."
+            timing = condition.pipeline.get(Timing.slot) or Timing()
+            if isinstance(timing, Timing):
+                if usual.tail_s and not timing.tail_s:
+                    notice(f"Each clip gets {usual.tail_s:g} s after it, to end the turn in. timing.tail_s sets that.")
+                timing = dataclasses.replace(
+                    timing, align=timing.align or usual.align, tail_s=timing.tail_s or usual.tail_s
                 )
-            timing = (
-                dataclasses.replace(own, align=own.align or usual.align) if isinstance(own, Timing) else own or usual
-            )
             return dataclasses.replace(condition, pipeline=condition.pipeline.replace(timing=timing))
 
         return list(map(timed, conditions))

@@ -78,7 +78,7 @@ class SnrMeter:
         for each, noise in zip(fit.simulated, noises, strict=True):
             speech = in_octaves(spectrogram(each.clip.stems["speech"])).mean(axis=0)
             passed_db = decibels(speech @ fit.is_passed / speech.sum() * noise.sum() / (noise @ fit.is_passed))
-            errors_db.append(each.clip.measured["snr_db"] + passed_db - meter.snr_db(each.measures))
+            errors_db.append((each.clip.measured["snr_db"] or 0.0) + passed_db - meter.snr_db(each.measures))
         return dataclasses.replace(meter, bias_db=float(np.median(errors_db)))
 
     def snr_db(self, measures: Measures) -> float:

@@ -58,7 +58,8 @@ class Noise:
     @functools.cached_property
     def unsteadiness_db(self) -> Floats:
         """How far the quiet moments lie below that level."""
-        return self.level_db - np.mean([np.percentile(smoothed_db(bands, 6), 15, axis=0) for bands in self._bands], 0)
+        quiet_db: Floats = np.mean([np.percentile(smoothed_db(bands, 6), 15, axis=0) for bands in self._bands], 0)
+        return self.level_db - quiet_db
 
     @property
     def contents(self) -> str:

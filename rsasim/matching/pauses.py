@@ -43,7 +43,7 @@ def _is_free_of_speech(probability: Floats, excess_db: Floats) -> Mask:
     detector is sure of the speech in this recording.
     """
     is_speech = probability > 0.5
-    loudness = excess_db / max(np.percentile(excess_db[is_speech], 85), 1.0)
+    loudness = excess_db / max(float(np.percentile(excess_db[is_speech], 85)), 1.0)
     is_free: Mask = (probability < _PERHAPS_SPEECH) & (loudness < _LOUD)
     if np.median(probability[is_speech]) > _SURELY_SPEECH:
         is_free |= maximum_filter1d(probability, _around(_GUARD_WHEN_LOUD_S)) < _SURELY_NOT

@@ -63,7 +63,8 @@ def match_place(
     # With the same talkers and words on both sides, every difference is the place's.
     has_copies = len(copies) >= max(_FEWEST_COPIES_TO_FIT_ON, _LEAST_SHARE_OF_COPIES * len(field))
     fit = Fitter(field, [each.clean for each in copies] if has_copies else clean, scratch, Key(seed, name)).fit(advance)
-    settings, noise, results = fit.settings, scratch / "noise", []
+    settings, noise = fit.settings, scratch / "noise"
+    results: list[CheckResult] = []
     fit.noise.write(noise)
     for check in (CopyCheck(copies), transcripts):
         if check and check.recordings >= FEWEST_CLIPS:

@@ -21,7 +21,7 @@ from rsasim.stages.channel import Channel
 from rsasim.stages.scene.mix import Mix
 from rsasim.stages.scene.scene import Scene
 
-Line: TypeAlias = dict[str, dict[str, Drawn]]
+Line: TypeAlias = dict[str, dict[str, Any]]
 """The effects of a channel in order, each with its settings."""
 
 # Fainter noise would not survive being rounded to 16 bits.

@@ -52,7 +52,7 @@ class Simulator:
         rng = (self._key / purpose).rng()
         places = (np.stack([rng.permutation(len(trials)) for _ in range(3)], axis=1) + 0.5) / len(trials)
         noises = rng.permutation(len(trials)) % len(banks)
-        found = {}
+        found: dict[int, Simulated] = {}
         for index, (trial, (of_snr, of_rt60, of_c50)) in enumerate(zip(trials, places.tolist(), strict=True)):
             drawn = dataclasses.replace(
                 trial,

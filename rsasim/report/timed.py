@@ -43,7 +43,8 @@ def metrics_table(task: TaskScores) -> Table | None:
     metrics = {name: section.metrics[name] for name in names for section in task.sections if name in section.rows}
     rows = []
     for condition, section in ((name, each) for name in task.by_condition() for each in task.sections):
-        values = [section.rows.get(name, {}).get(condition, {}).get("value") for name in metrics]
+        found = (section.rows.get(name, {}).get(condition) for name in metrics)
+        values = [row["value"] if row else None for row in found]
         if any(value is not None for value in values):
             rows.append([condition, str(section.model), *map(shown, values, metrics.values())])
     title = task.titled("Timing" if is_timed(task) else "Words invented with no talker")

@@ -40,7 +40,7 @@ def timelines(task: TaskScores, predictions: Sequence[Prediction]) -> Iterator[P
         return (count / total if total else 0) + 1e3 * (counts.get("missing_finals") or (0, 0))[0]
 
     used: collections.Counter[object] = collections.Counter()
-    ranked = []
+    ranked: list[tuple[int, float, int, Prediction]] = []
     for row in sorted((row for row in predictions if loss(row) > 0), key=loss, reverse=True):
         used.update([(row["model"], row["condition"])])
         if used[row["model"], row["condition"]] == 1:
@@ -106,7 +106,8 @@ def _timeline(task: TaskScores, row: Prediction, name: str) -> Plot:
 
 def _sources(row: Prediction) -> list[tuple[str, Intervals]]:
     """When each kind of sound is heard."""
-    measured, times = row["measured"], collections.defaultdict(list)
+    measured = row["measured"]
+    times: dict[str, list[Sequence[float]]] = collections.defaultdict(list)
     times["own voice"] += echo_times(measured)
     for burst in measured.get("bursts", ()):
         times[burst["class"]].append((burst["start_s"], burst["end_s"]))

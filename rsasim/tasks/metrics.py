@@ -10,11 +10,11 @@ _fault = functools.partial(Metric, better="lower")
 
 INVENTED_WORDS = _fault(
     "invented_words_per_hour",
-    title="invented words",
+    title="invented word rate",
     unit="per hour",
     interval="events",
     decimals=0,
-    meaning="The invented words are those that the model wrote for clips in which nobody speaks, in each hour of them.",
+    meaning="The invented word rate counts the words that the model wrote in each hour of clips with no talker.",
     reading="{} invented words an hour",
 )
 

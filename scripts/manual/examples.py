@@ -32,6 +32,7 @@ _MANDARIN = ("data=assets/prompts/prompts_zh.jsonl", "id=zh-02", "voice=kokoro")
 _BEFORE = {
     "accent": ("voice=piper",),
     "lombard=auto": ("scene=weather", "mix.mode=physical"),
+    "timing": ("scene=kitchen",),
     "microphone": ("scene=cafe", "mix.mode=physical"),
     "enhance": ("scene=outdoors", "mix.snr_db=5"),
     "channel=overdrive": ("scene=weather", "mix.snr_db=-15"),
@@ -50,6 +51,8 @@ _WITH = {
     "prosody=custom": ("prosody.speed=1.2",),
     "disfluency=custom": ("disfluency.kinds=[filler,stutter]", "disfluency.rate=0.3"),
     "silence=words": ("silence.words=[train]", "silence.fill=beep"),
+    "timing": ("timing.lead_s=1", "timing.pause_s=1.5", "timing.tail_s=1"),
+    "session": ("session.minutes=0.25",),
     "cue": ("cue.path=assets/speech", "cue.duration_s=2"),
 }
 # Settings of a scene that are worth hearing. Each has its sentence, and the settings before and with it.

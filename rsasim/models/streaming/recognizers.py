@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import importlib.metadata
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -19,12 +19,15 @@ from rsasim.models.streaming.base import StreamingModel, timed
 
 _BLOCK_S = 0.1
 _LONGEST_REACH_S = 10.0
+_LEVELLING_S = 0.6
+# With its default search, pocketsphinx is slower than real time in noise.
+_ONE_NARROW_PASS = {"fwdflat": False, "bestpath": False, "maxhmmpf": 2000}
 
 
 class _Gated(StreamingModel):
     """Passes a detector's events on, and gives a subclass the audio of each turn."""
 
-    settings_holding_models = ("vad",)
+    settings_holding_models: ClassVar[Collection[str]] = ("vad",)
 
     def __init__(self, vad: ModelLike, before_s: float) -> None:
         detector = as_model(vad)
@@ -195,18 +198,35 @@ class Pocketsphinx(_Gated):
         self._decoder = None
 
     def _begin_turn(self) -> None:
-        self._decoder = self._decoder or _library().Decoder(samprate=self.sample_rate, loglevel="FATAL")
-        self._decoder.start_utt()
-        self._text = ""
+        self._text, self._held = "", b""
+        if self._decoder is not None:
+            self._decoder.start_utt()
 
     def _hear(self, audio: Audio) -> str | None:
-        self._decoder.process_raw(quantise(np.clip(audio, -1, FULL_SCALE)).tobytes())
+        self._held += quantise(np.clip(audio, -1, FULL_SCALE)).tobytes()
+        if self._decoder is None and len(self._held) < 2 * _LEVELLING_S * self.sample_rate:
+            return None
+        self._decode()
         before, self._text = self._text, self._hypothesis()
         return None if self._text == before else self._text
 
     def _end_turn(self) -> str:
+        if self._held:
+            self._decode()
         self._decoder.end_utt()
         return self._hypothesis()
+
+    def _decode(self) -> None:
+        if self._decoder is None:
+            self._decoder = _library().Decoder(samprate=self.sample_rate, loglevel="FATAL", **_ONE_NARROW_PASS)
+            # Its stock level and colour would garble the first turn, so it takes them from that turn's start.
+            self._decoder.start_utt()
+            self._decoder.process_raw(self._held, no_search=True, full_utt=True)
+            self._decoder.end_utt()
+            self._decoder.start_utt()
+        self._decoder.process_raw(self._held)
+        self._decoder.get_cmn(update=True)
+        self._held = b""
 
     def _hypothesis(self) -> str:
         hypothesis = self._decoder.hyp()

@@ -16,6 +16,7 @@ from rsasim.dsp.levels import frame_sums
 from rsasim.errors import ConfigError, ItemError
 from rsasim.io.files import remembered_digest
 from rsasim.io.text_files import read_lines
+from rsasim.notices import notice
 
 Stretches: TypeAlias = list[list[int]]
 """The first sample of each stretch of speech, and the one after its last."""
@@ -39,6 +40,8 @@ def speech_in(clip: Clip) -> Stretches:
     hop, level_db = round(FRAME_S * clip.sample_rate), levels_db(clip.audio, clip.sample_rate)
     floor_db = np.percentile(level_db, 5)
     top_db = np.percentile(level_db[level_db >= level_db.max() - 30], 90)
+    if top_db - floor_db < _CORE_DB and clip.audio.any():
+        notice("Some recordings are too noisy for their level to show when the talker speaks. Give timing.rttm=PATH.")
     # In a noisy recording the edge must clear the noise, but it may never rise into the speech.
     edge_db = min(max(top_db - _EDGE_DB, floor_db + _ABOVE_FLOOR_DB), top_db - _CORE_DB / 2)
     runs = np.flatnonzero(np.diff(level_db > edge_db, prepend=False, append=False)).reshape(-1, 2).tolist()
@@ -55,7 +58,8 @@ def levels_db(audio: Audio, sample_rate: int) -> Audio:
         settling = min(first, _SETTLING_FRAMES)
         block = audio[(first - settling) * hop : (first + _BLOCK_FRAMES) * hop]
         whole, hiss = (high_pass(block, hz, sample_rate, order=4).astype(np.float32) for hz in (_LOWEST_HZ, _HISS_HZ))
-        parts.append(frame_sums(np.square(whole) + 10 ** (_HISS_GAIN_DB / 10) * np.square(hiss), hop)[settling:])
+        power = np.square(whole) + np.float32(10 ** (_HISS_GAIN_DB / 10)) * np.square(hiss)
+        parts.append(frame_sums(power.astype(np.float32, copy=False), hop)[settling:])
     energy = np.concatenate(parts)
     return np.asarray(10 * np.log10(energy + 1e-10 * energy.max() + 1e-30), np.float32)
 

@@ -19,7 +19,7 @@ VAD_METRICS = (
     ),
     _per_hour(
         "false_triggers_per_hour",
-        title="false triggers",
+        title="false trigger rate",
         meaning="A false trigger is a start of speech that the detector reported while the talker was silent. They are "
         "counted for each hour in which the talker is silent.",
         reading="{} false triggers an hour",
@@ -38,7 +38,7 @@ VAD_METRICS = (
     ),
     _per_hour(
         "self_triggers_per_hour",
-        title="self-triggers",
+        title="self-trigger rate",
         meaning="A self-trigger is a false trigger while the device's own voice plays. They are counted for each hour "
         "in which only the device speaks.",
         reading="{} self-triggers an hour",
@@ -50,7 +50,7 @@ VAD_METRICS = (
     ),
     _fault(
         "missed_barge_ins",
-        title="missed barge-ins",
+        title="missed barge-in rate",
         meaning="A barge-in is missed if the detector reports no new start of speech during the user's turn. That "
         "also happens when the echo has already triggered it.",
     ),
@@ -59,12 +59,13 @@ VAD_METRICS = (
 ENDPOINTING_METRICS = (
     _fault(
         "turn_errors",
+        title="turn error rate",
         meaning="A turn error is a turn that the model cut off before the talker had finished, or never ended.",
         reading="{} errors in every 100 turns",
     ),
     _fault(
         "cutoffs",
-        title="cut-offs",
+        title="cut-off rate",
         meaning="A cut-off is a turn that the model ended while the talker had more to say.",
         reading="{} cut-offs in every 100 turns",
     ),
@@ -75,9 +76,14 @@ ENDPOINTING_METRICS = (
         "Turns that it never ends are left out.",
         reading="a delay of {} s",
     ),
-    _fault("late_endings", meaning="A late ending is a turn that the model ended too late, or never."),
+    _fault(
+        "late_endings",
+        title="late ending rate",
+        meaning="A late ending is a turn that the model ended too late, or never.",
+    ),
     _fault(
         "endless_turns",
+        title="endless turn rate",
         meaning="An endless turn is one that the model had not ended when the next turn began, or the clip ended.",
     ),
 )
@@ -99,10 +105,19 @@ STREAMING_METRICS = (
     ),
     _fault(
         "revised_words",
+        title="revision rate",
         interval="mean",
-        meaning="The revised words are those that the model showed and then took back, for every 100 final words.",
+        meaning="The revision rate counts the words that were shown and then taken back, for every 100 final words.",
     ),
-    _fault("late_finals", meaning="A late final is a turn whose final text came too late, or never."),
-    _fault("late_words", meaning="A late word is a right word that the model showed too late."),
-    _fault("missing_finals", meaning="A missing final is a turn that got no final text after it had ended."),
+    _fault(
+        "late_finals",
+        title="late final rate",
+        meaning="A late final is a turn whose final text came too late, or never.",
+    ),
+    _fault("late_words", title="late word rate", meaning="A late word is a right word that the model showed too late."),
+    _fault(
+        "missing_finals",
+        title="missing final rate",
+        meaning="A missing final is a turn that got no final text after it had ended.",
+    ),
 )

@@ -104,7 +104,7 @@ def _shown(events: Sequence[Event]) -> _Shown:
         # A word that only grows, as one does while its pieces arrive, has not been taken back.
         is_growing = 0 < len(before) <= len(words) and words[len(before) - 1].startswith(before[-1])
         since_s = dict.fromkeys(range(len(words)), event.reported_s)
-        kept = set()
+        kept: set[int] = set()
         for a, b, size in Levenshtein.opcodes(before, words).as_matching_blocks():
             since_s |= {b + step: current[a + step][1] for step in range(size)}
             kept.update(range(a, a + size))
