@@ -44,6 +44,7 @@ nav:
   - Guides:
       - guides/compare-models.md
       - guides/test-a-denoiser.md
+      - guides/test-a-voice-agent.md
       - guides/another-language.md
       - guides/augment-training-data.md
       - guides/gate-a-release.md
@@ -61,6 +62,7 @@ nav:
       - exports.md
   - Conditions:
       - everyday.md
+      - match.md
       - scenes.md
       - places.md
       - sounds.md
@@ -71,6 +73,7 @@ nav:
       - lines.md
       - speech.md
       - lombard.md
+      - timing.md
       - enhancers.md
   - Models and tasks:
       - models.md
@@ -79,6 +82,7 @@ nav:
       - tasks.md
       - scoring.md
       - entities.md
+      - streaming.md
   - Results:
       - sweeps.md
       - report.md

@@ -31,7 +31,9 @@ class Goal:
 
     def check_target(self, tasks: Iterable[Task]) -> None:
         """Refuse a target that is no fraction, unless the search may be on a metric that has another unit."""
-        declared = [metric for task in tasks for metric in task.declared_metrics if self.metric in (None, metric.name)]
+        # A task declares its main metric first.
+        searched = (task.declared_metrics if self.metric else task.declared_metrics[:1] for task in tasks)
+        declared = [metric for own in searched for metric in own if self.metric in (None, metric.name)]
         # A target of 50 is far more likely a percentage than a WER of 5000%.
         if all(metric.unit == PERCENT for metric in declared):
             number("threshold.target, a fraction,", self.target, 0, 1.5)

@@ -96,7 +96,8 @@ PINNED += ["everyday sounds", "accent", "prosody", "disfluency", "silence", "cue
 PINNED_SLOTS.add("microphone")
 PINNED += ["microphone"]
 FOUND = [
-    *(f"{slot}=on" for slot in STAGES if slot not in PINNED_SLOTS),
+    # A session is made of a whole dataset, so tests/timing checks that it repeats and replays.
+    *(f"{slot}=on" for slot in STAGES if slot not in {*PINNED_SLOTS, "session"}),
     *(f"channel={name}" for name in EFFECTS),
     *(f"enhance={name}" for name in ENHANCERS),
 ]

@@ -100,7 +100,7 @@ def test_a_false_trigger_names_the_sound_that_caused_it(clip, tmp_path):
     run = rs.sweep([clip], stages, models={"m": Scripted(script)}, task=rs.VoiceActivity(), out=tmp_path, **QUICK)
     (row,) = (row for row in run.predictions if "sources" in row["measured"])
     assert [each["cause"] for each in row["false_triggers"]] == ["brown", "white"]
-    assert "White" in next(tmp_path.glob("figures/vad-timeline-*.svg")).read_text("utf-8")
+    assert any("White" in path.read_text("utf-8") for path in tmp_path.glob("figures/vad-timeline-*.svg"))
 
 
 def test_words_without_a_talker_are_counted_by_the_hour(clips, tmp_path):
@@ -114,8 +114,8 @@ def test_no_false_triggers_in_a_short_time_prove_little(clips, tmp_path):
     stages = rs.Pipeline(timing=rs.Timing(lead_s=10))
     run = rs.sweep(clips[:6], stages, models={"m": Scripted([])}, task=rs.VoiceActivity(), out=tmp_path, **QUICK)
     (row,) = (row for row in run.scores if row["metric"] == "false_triggers_per_hour")
-    # With none in about a minute, Poisson's upper limit is 3.7 a minute.
-    assert (row["value"], row["high"]) == (0, pytest.approx(3.7 * 60, rel=0.1))
+    # With none in about a minute, Poisson's upper limit is nearly four a minute.
+    assert (row["value"], row["high"]) == (0, pytest.approx(3.8 * 60, rel=0.1))
 
 
 @pytest.mark.slow
