@@ -158,7 +158,7 @@ def word_errors(arguments: argparse.Namespace, counts: Counts, metric: str) -> N
     for model, variant in itertools.product(models, ("matched", "white")):
         errors = np.array([counts.error(model, name, variant, metric) for name in names])
         print(
-            f"{model}, {variant}: off by {np.median(np.abs(errors)):.0%} at the median, "
+            f"{model}, {variant}: off by {np.median(np.abs(errors)):.1%} at the median, "
             f"signed {np.median(errors):+.0%}; {(np.abs(errors) <= 0.35).sum()} of {len(names)} are within 35%"
         )
 
