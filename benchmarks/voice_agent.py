@@ -79,7 +79,7 @@ def hour(arguments: argparse.Namespace) -> None:
     out, start_s = arguments.out / "hour", time.perf_counter()
     words = "session.minutes=60 limit=1 scene=office model=silero_vad task=vad,endpointing workers=1 overwrite=true"
     command("sweep", f"data={arguments.data / SPEECH}", *words.split(), f"out={out}")
-    peak_gb = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 2**20
+    peak_gb = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e9
     print(f"The sweep of an hour and its baseline took {time.perf_counter() - start_s:.0f} s and {peak_gb:.2f} GB.")
     clip = rs.load(out / rows(out / "manifest.jsonl")[-1]["audio_filepath"])[0]
     start_s = time.process_time()

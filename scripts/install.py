@@ -18,7 +18,8 @@ ROOT = Path(__file__).resolve().parents[1]
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 # Hydra's parser is published as source only. It is plain Python, so it needs no compiler.
-SOURCE_ONLY = "antlr4-python3-runtime"
+# meeteval does need one, but only the tests use it.
+SOURCE_ONLY = "antlr4-python3-runtime,meeteval"
 CPU_TORCH_INDEX = "https://download.pytorch.org/whl/cpu"
 
 

@@ -127,6 +127,9 @@ def _walk(items: list[_Item], routes: list[_Route]) -> Iterator[_Result]:
         taken = {name for name, _ in branch}
         waiting = [route for route in waiting if route[0] not in taken]
         rendered, errors = _apply_to_all(items, head)
+        if not waiting:
+            # No other branch starts here, and an hour of audio is 230 MB.
+            items.clear()
         yield from ((place, name, error) for place, error in errors.items() for name, _ in branch)
         yield from _walk(rendered, branch)
         del rendered

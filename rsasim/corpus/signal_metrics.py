@@ -54,6 +54,7 @@ SIGNAL_METRICS = {metric.name: metric for metrics in _DECLARED.values() for metr
 FOR_SWEEPS = ("si_sdr", "stoi", "level_change")
 # pystoi holds thirty copies of each frame, so long clips go through in parts.
 _PART_S = 60
+_BLOCK = 1 << 20
 _FLOOR_DB = -60.0
 _SHORTEST_STOI_S = 0.4
 _STOI_OF_TOO_LITTLE = 1e-5
@@ -110,10 +111,16 @@ def with_metrics(folder: Path, row: Row, clip: Clip, pipeline: Pipeline, names: 
 
 def si_sdr_db(heard: Audio, speech: Audio) -> float | None:
     """The scale-invariant signal-to-distortion ratio (Le Roux et al., 2019). None where it would be infinite."""
-    heard, speech = (signal - np.float32(signal.mean(dtype=np.float64)) for signal in (heard, speech))
-    own, shared = (float(np.sum(speech * other, dtype=np.float64)) for other in (speech, heard))
-    target = speech * np.float32(shared / own if own else 0)
-    return _floored(float(power(target)), float(power(heard - target)))
+    heard_mean, speech_mean = (np.float32(signal.mean(dtype=np.float64)) for signal in (heard, speech))
+
+    def total(term: Callable[[Audio, Audio], Audio]) -> float:
+        """In blocks, so that a long clip is not copied."""
+        blocks = (slice(start, start + _BLOCK) for start in range(0, len(heard), _BLOCK))
+        return sum(float(term(heard[at] - heard_mean, speech[at] - speech_mean).sum(dtype=np.float64)) for at in blocks)
+
+    own, shared = total(lambda _, clean: clean * clean), total(np.multiply)
+    scale = np.float32(shared / own if own else 0)
+    return _floored(float(scale) ** 2 * own, total(lambda noisy, clean: np.square(noisy - scale * clean)))
 
 
 def _floored(numerator: float, denominator: float) -> float | None:

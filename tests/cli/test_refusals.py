@@ -36,7 +36,10 @@ def test_a_short_range_can_be_shuffled(cli):
         ("scene=classroom scene.placement.cow=seat", "the scene has no cow"),
         ("scene=weather mix.mode=physical scene.source_db_spl.cow=60", "the scene has no cow"),
         ("scene.placement.cow=seat", "Add one, such as scene=classroom"),
-        ("singing.effort_db=3", "shard, silence, space, task, threshold, timing, voice. To see their keys, run: rsasim gen"),
+        (
+            "singing.effort_db=3",
+            "shard, silence, space, task, threshold, timing, voice. To see their keys, run: rsasim gen",
+        ),
         ("mix.loudness_of_everything=3", "The keys of mix are: snr_db, mode, reference."),
         ("mix.snr=3", "Did you mean mix.snr_db?"),
     ],
