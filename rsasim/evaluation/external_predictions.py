@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, cast
@@ -56,6 +57,7 @@ _KEPT = ("id", "task", "params", "audio_filepath", "sha256", "duration", "verbat
 _OF_CALLS = ("prompt", "call", "error", "transcript", "silence_output", "cut_off", "transcript_cut_off")
 _AMBIGUOUS = {"output": "outputs", "text": "references"}
 _CUT_OFF = {"finish_reason": "length", "stop_reason": "max_tokens", "cut_off": "true"}
+_TIME_COLUMNS = {column_key(name): name for name in (EVENTS, "speech_s", "duration")}
 
 
 def read_outputs(path: Path, columns: Mapping[str, str]) -> list[Prediction]:
@@ -133,7 +135,8 @@ def _prediction(row: Mapping[str, object], place: int, file: Path, line: int, co
         return cast(Prediction, row)
     meta = row.get("meta") if "source_id" in row else None
     is_own = isinstance(meta, dict)
-    row = _with_events(row, file, line) if row.get(EVENTS) is not None else row
+    if _has_events(row, columns):
+        row = _with_events({_TIME_COLUMNS.get(column_key(name), name): row[name] for name in row}, file, line)
     roles = _roles(row, file, line, columns, is_own=is_own)
     if isinstance(row[roles["output"]], (dict, list)):
         raise ConfigError(f"The {roles['output']} on line {line} of {file} is not text. Put the text itself there.")
@@ -169,12 +172,22 @@ def _prediction(row: Mapping[str, object], place: int, file: Path, line: int, co
     return cast(Prediction, prediction)
 
 
+def _has_events(row: Mapping[str, object], columns: Mapping[str, str]) -> bool:
+    """Beside an output, a column called events may be the user's own, such as one that lists laughter or coughs."""
+    cell = next((value for name, value in row.items() if column_key(name) == EVENTS), None)
+    has_output = "output" in columns or any(column_key(name) in ROLES["output"] for name in row)
+    return cell is not None and (not has_output or "time_s" in str(cell) or str(cell) == "[]")
+
+
 def _with_events(row: Mapping[str, object], file: Path, line: int) -> dict[str, object]:
     """A row of timed events as a row with an output. It may also give the truth, as ``speech_s`` and ``duration``."""
 
     def parsed(name: str) -> Any:
         value = row[name]
-        return json.loads(value) if isinstance(value, str) else value
+        try:
+            return json.loads(value) if isinstance(value, str) else value
+        except ValueError:
+            raise ValueError(f"its {name} must be written as in JSON, and is {str(value)[:40]!r}") from None
 
     try:
         events = from_records(parsed(EVENTS))
@@ -183,7 +196,10 @@ def _with_events(row: Mapping[str, object], file: Path, line: int) -> dict[str, 
         }
         if row.get("speech_s") is not None:
             speech = [[float(start), float(end)] for start, end in parsed("speech_s")]
-            made |= {"measured": {"speech_s": sorted(speech)}, "duration": float(parsed("duration"))}
+            duration_s = float(parsed("duration"))
+            if not 0 < duration_s < math.inf or not all(0 <= start < end <= duration_s for start, end in speech):
+                raise ValueError("each pair in speech_s must be a start and an end within the duration")
+            made |= {"measured": {"speech_s": sorted(speech)}, "duration": duration_s}
     except (ValueError, TypeError, KeyError) as error:
         reason = "a row with speech_s needs a duration too" if isinstance(error, KeyError) else error
         raise ConfigError(f"The times on line {line} of {file} cannot be read: {reason}.") from error

@@ -85,6 +85,13 @@ def test_each_turn_is_cut_off_ended_or_endless():
     }
 
 
+def test_a_word_that_is_shown_before_it_is_spoken_has_no_latency():
+    words = [{"text": text, "start": at, "end": at + 0.5, "kind": "word"} for text, at in (("the", 2), ("end", 3))]
+    events = [{"kind": "final", "text": "the", "time_s": 1}, {"kind": "final", "text": "end", "time_s": 3.75}]
+    item = {"duration": 5, "words": words, "measured": {"speech_s": [[2, 3.5]]}, "output_data": {"events": events}}
+    assert rs.Streaming().score(item, "the end")["word_latency_s"] == (0.25, 1)
+
+
 def test_self_triggers_and_barge_ins():
     events = [E("speech_start", time_s=1), E("speech_end", time_s=2), E("speech_start", time_s=5.25)]
     counts = scored(rs.VoiceActivity(), events, [[5, 8]], playback_s=[[0, 10]])
@@ -160,13 +167,25 @@ def test_events_from_elsewhere_are_scored(cli):
     events = [{"kind": "turn_end", "time_s": 3.25}]
     write_rows(Path("events.jsonl"), [{"id": "a", "events": events, "speech_s": [[1, 3]], "duration": 5}])
     Path("events.csv").write_text(
-        f'id,events,speech_s,duration\na,"{json.dumps(events).replace(chr(34), 2 * chr(34))}","[[1,3]]",5'
+        f'ID,Events,Speech S,Duration\na,"{json.dumps(events).replace(chr(34), 2 * chr(34))}","[[1,3]]",5'
     )
     for kind in ("jsonl", "csv"):
         assert cli("score", f"events.{kind}", "task=endpointing", f"out={kind}").status == 0
         assert {row["metric"]: row["value"] for row in rs.Run.open(kind).scores}["endpoint_delay_s"] == 0.25
     write_rows(Path("bad.jsonl"), [{"id": "a", "events": [{"kind": "turn_ended", "time_s": 1}]}])
     assert "Did you mean turn_end" in cli("score", "bad.jsonl", "task=endpointing", "out=bad").err.replace("'", "")
+
+
+@pytest.mark.parametrize("duration", [2, "NaN"])
+def test_speech_that_lies_outside_its_clip_is_refused(cli, duration):
+    write_rows(Path("events.jsonl"), [{"id": "a", "events": [], "speech_s": [[1, 3]], "duration": duration}])
+    assert "within the duration" in cli("score", "events.jsonl", "task=vad", "out=run").err
+
+
+def test_a_column_of_other_events_beside_a_transcript_is_the_users_own(cli):
+    Path("outputs.csv").write_text("id,text,output,events\na,hello,hello,laughter")
+    assert cli("score", "outputs.csv", "out=run").status == 0
+    assert rs.Run.open("run").predictions[0]["meta"]["events"] == "laughter"
 
 
 def test_events_are_scored_against_a_corpus(cli):

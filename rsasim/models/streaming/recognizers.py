@@ -13,7 +13,7 @@ from rsasim.core.settings import number
 from rsasim.dsp.audio import DEFAULT_RATE, FULL_SCALE, Audio, quantise
 from rsasim.errors import ConfigError, import_extra
 from rsasim.models.build import ModelLike, as_model
-from rsasim.models.events import FINAL, KINDS, PARTIAL, SPEECH_END, SPEECH_START, TURN_END, Event
+from rsasim.models.events import FINAL, PARTIAL, SPEECH_END, SPEECH_START, TURN_END, Event
 from rsasim.models.model import TRANSCRIBE, Request
 from rsasim.models.streaming.base import StreamingModel, timed
 
@@ -171,7 +171,8 @@ class Pocketsphinx(_Gated):
     """
 
     kind = "pocketsphinx"
-    emits = KINDS
+    # The other events are its detector's, whose scores a sweep would only repeat under this name.
+    emits = (PARTIAL, FINAL)
     takes_language = False
 
     def __init__(self, vad: ModelLike = "silero_vad", *, before_s: float = 0.3) -> None:

@@ -88,10 +88,12 @@ def final_latencies_s(item: Prediction) -> list[float]:
 
 def word_latencies_s(item: Prediction) -> list[float]:
     """For each word that the model got right, the wait from its true end until it was shown for good."""
-    said = [(letters(word["text"]), word["end"]) for word in item.get("words") or () if word["kind"] == "word"]
+    said = [word for word in item.get("words") or () if word["kind"] == "word"]
     shown = _shown(events_of(item)).words
-    alike = Levenshtein.opcodes([word for word, _ in said], [word for word, _ in shown]).as_matching_blocks()
-    return [round(shown[b + step][1] - said[a + step][1], 6) for a, b, size in alike for step in range(size)]
+    alike = Levenshtein.opcodes([letters(word["text"]) for word in said], [word for word, _ in shown])
+    pairs = ((said[a + step], shown[b + step][1]) for a, b, size in alike.as_matching_blocks() for step in range(size))
+    # A word that was shown before the talker began it was someone else's, and is right only by chance.
+    return [round(shown_s - word["end"], 6) for word, shown_s in pairs if shown_s > word["start"]]
 
 
 def _shown(events: Sequence[Event]) -> _Shown:
