@@ -153,7 +153,7 @@ class Generation:
         is_read = any(condition.pipeline.reads_words for condition in conditions)
         self.languages = languages_of(whole, options.language) if is_read or has_models or options.language else None
         self.conditions = conditions = with_data(conditions, whole)
-        self.dataset = limited = sample(whole, options.limit or usual_limit(conditions))
+        self.dataset = limited = sample(whole, usual_limit(conditions) if options.limit is None else options.limit)
         self._shard: ShardRecord | None = None
         if options.shard is not None:
             self.dataset = shard_of(limited, *options.shard)

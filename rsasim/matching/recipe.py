@@ -45,6 +45,8 @@ def recipe_lines(places: Sequence[MatchedPlace], *, is_alone: bool) -> Iterator[
         yield from _comment(" ".join([about, VERDICTS[verdict_of(of_place(place))], *checks]))
         yield from _comment(place.fit.noise.contents)
         lines = list(_settings(place, noise_folder(place, is_alone=is_alone)))
+        # Without a series, a condition would be named after every setting in which the places differ.
+        lines = [f"series: {place.name}", *lines] if places[1:] else lines
         if places[1:] and place is places[0]:
             lines.append(f"weights: [{weights}]  # in the overall score, by the number of recordings")
         yield from (

@@ -76,16 +76,17 @@ def test_no_word_of_the_talkers_is_in_the_noise(office, data):
     response = hidden_places.response_of(next(data.glob(f"{OFFICE.responses}.flac")))
 
     def likeness(audio, piece):
-        """The highest peak of a whitened correlation, in standard deviations. Chance gives about 6."""
+        """The highest peak of a whitened correlation, in standard deviations. Other speech reaches up to 13."""
         correlation = signal.oaconvolve(audio, np.fft.irfft(np.exp(1j * np.angle(np.fft.rfft(piece))))[::-1], "valid")
+        correlation /= np.sqrt(signal.oaconvolve(audio**2, np.ones(len(piece)), "valid"))
         return correlation.max() / correlation.std()
 
     for path in sorted((folder / "field").glob("[0-9]*.flac"))[::4]:
         speech = signal.fftconvolve(read(next(data.glob(f"speech/LibriSpeech/**/{path.name}"))), response)
         pieces = speech[: len(speech) // 2400 * 2400].reshape(-1, 2400)
         words = pieces[np.argsort(pieces.std(axis=1))[-len(pieces) // 2 :: 3]]
-        assert np.median([likeness(np.diff(read(path)), np.diff(piece, prepend=0)) for piece in words]) > 9
-        assert max(likeness(np.diff(noise), np.diff(piece, prepend=0)) for piece in words) < 9
+        assert np.median([likeness(np.diff(read(path)), np.diff(piece, prepend=0)) for piece in words]) > 15
+        assert max(likeness(np.diff(noise), np.diff(piece, prepend=0)) for piece in words) < 15
 
 
 def test_the_recipe_can_be_moved_swept_and_trained_with(office, cli, tmp_path, clip):

@@ -65,5 +65,5 @@ def test_the_package_works_with_no_protocol(outputs, tmp_path):
         f"assert main(['score', '{outputs.name}', 'out=run']) == 0"
     )
     printed = printed_by(script, tmp_path)
-    assert "['asr', 'classification', 'entities', 'judged', 'math']" in printed
+    assert "['asr', 'classification', 'endpointing', 'entities', 'judged', 'math', 'streaming', 'vad']" in printed
     assert "m makes 50 errors for every 100 words" in printed
