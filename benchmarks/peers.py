@@ -88,3 +88,21 @@ def greedy_loop(name: str, files: Iterable[Path], device: str = "cpu") -> list[s
             tokens = model.generate(features, language="en", task="transcribe", max_new_tokens=224)
         texts.append(processor.batch_decode(tokens, skip_special_tokens=True)[0].strip())
     return texts
+
+
+class Augmented:
+    """audiomentations in a dataset for training: a stored response, and then a noise at an SNR from 0 to 20 dB."""
+
+    def __init__(self, files: Sequence[Path], responses: Path, noise: Path) -> None:
+        from audiomentations import AddBackgroundNoise, ApplyImpulseResponse, Compose
+
+        self._files = files
+        steps = [ApplyImpulseResponse(responses, p=1), AddBackgroundNoise(noise, min_snr_db=0, max_snr_db=20, p=1)]
+        self._chain = Compose(steps)
+
+    def __len__(self) -> int:
+        return len(self._files)
+
+    def __getitem__(self, index: int) -> np.ndarray:
+        with warnings.catch_warnings(action="ignore"):
+            return self._chain(*soundfile.read(self._files[index], dtype="float32"))

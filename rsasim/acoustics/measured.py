@@ -140,6 +140,10 @@ class Measured(Space[MeasuredPlace, MeasuredSpot]):
     def lead(self, plan: MeasuredPlace, sample_rate: int) -> int:
         return self._load(plan["talker"], sample_rate).lead
 
+    def measure(self, plan: MeasuredPlace, response: Audio, sample_rate: int) -> float | None:
+        loaded = self._load(plan["talker"], sample_rate)
+        return loaded.rt60_s if response is loaded.samples else super().measure(plan, response, sample_rate)
+
     def describe(self) -> dict[str, object]:
         digest = self._library.set_digest(self._library.ids)
         within = {"within_rt60_s": self.within_rt60_s} if self.within_rt60_s else {}

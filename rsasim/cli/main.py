@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import atexit
+import gc
 import importlib
 import logging
 import sys
@@ -30,6 +32,7 @@ COMMANDS = {
     "prompts": ("prompts", "Write sentences with phone numbers, amounts, dates and codes, for task=entities."),
     "list": ("listing", "Show the scenes, effects, models, tasks and recipes that you can choose from."),
 }
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _PURPOSE = "rsasim adds noise, rooms and other perturbations to speech, and measures how well models cope."
 _EXAMPLES = """\
 examples:
@@ -73,6 +76,10 @@ class _AboveTheBar(logging.Handler):
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return 0 on success, 2 for a refused setting or input, and 1 for any other failure."""
     words = list(sys.argv[1:] if argv is None else argv)
+    if argv is None:
+        # Looking for garbage among the modules as they load, and again at the exit, takes a sixth of a short command.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
     log, handler = logging.getLogger("rsasim"), _AboveTheBar()
     log.addHandler(handler)
     with guarded_streams():

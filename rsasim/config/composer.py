@@ -49,6 +49,12 @@ class Composer(ConfigSource):
         names = {group: str(choices[group]) for group in sorted(choices)}
         return copy.deepcopy(self.once([Composer, names], lambda: self._composed(names)))
 
+    def preset(self, group: str, name: str) -> dict[str, object]:
+        # Hydra takes a tenth of a second to compose a config. A built-in file includes no other, so it is just read.
+        if name in self.options(group) and self.options(group)[name].is_relative_to(CONF):
+            return copy.deepcopy(self._read(group, name))
+        return super().preset(group, name)
+
     def resolved(self, config: dict[str, Any]) -> dict[str, Any]:
         return resolved(config)
 

@@ -28,13 +28,12 @@ def convolve_valid(signals: Array, responses: Array) -> Array:
         Shape ``(..., time)``.
     """
     xp = array_namespace(signals, responses)
-    # numpy's own FFT works in double precision, at a third of scipy's speed.
-    fft: Any = scipy.fft if is_numpy_array(signals) else xp.fft
+    fft = transforms_of(signals)
     past = responses.shape[-1] - 1
     if not past:
         return signals * responses
     length = signals.shape[-1] - past
-    size = _block_size(past, length)
+    size = block_size(past, length)
     hop = size - past
     batch = tuple(signals.shape[:-1])
     result = xp.empty((*batch, length), dtype=signals.dtype, device=device(signals))
@@ -60,7 +59,16 @@ def convolve_valid(signals: Array, responses: Array) -> Array:
     return result
 
 
-def _block_size(past: int, length: int) -> int:
+def transforms_of(signals: Array) -> Any:
+    """The module with the Fourier transforms for an array. numpy's own take twice as long as scipy's."""
+    if is_numpy_array(signals):
+        return scipy.fft
+    import torch
+
+    return torch.fft
+
+
+def block_size(past: int, length: int) -> int:
     """The power of two that needs the least work, the response's transform included. Larger ones leave the cache."""
     least = max(past.bit_length(), _MIN_BLOCK_BITS)
     bits = min(

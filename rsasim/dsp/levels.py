@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ import numpy as np
 import scipy.fft
 from numpy.typing import NDArray
 
+from rsasim.dsp.filters import decaying_sums
 from rsasim.dsp.mixing import power
 from rsasim.errors import ItemError
 
@@ -41,6 +43,11 @@ class Activity:
     frames: NDArray[np.bool_]
     hop: int
 
+    @functools.cached_property
+    def spoken(self) -> NDArray[np.intp]:
+        """The first sample of each frame that holds speech."""
+        return np.flatnonzero(self.frames) * self.hop
+
 
 def speech_activity(audio: NDArray[np.float32], sample_rate: int) -> Activity:
     """Meter speech by ITU-T P.56 method B.
@@ -48,9 +55,6 @@ def speech_activity(audio: NDArray[np.float32], sample_rate: int) -> Activity:
     The standard's thresholds are absolute, so they are set against the clip's peak, and a gain changes nothing but
     the level. The envelope is followed once a millisecond, which is ample for its 30 ms time constant.
     """
-    from scipy.ndimage import maximum_filter1d
-    from scipy.signal import lfilter
-
     top = float(max(audio.max(), -audio.min()))
     mean_square = float(power(audio))
     if mean_square == 0:
@@ -60,9 +64,8 @@ def speech_activity(audio: NDArray[np.float32], sample_rate: int) -> Activity:
     parts = (np.abs(audio[start : start + step]) for start in range(0, len(audio), step))
     rectified = np.concatenate([frame_sums(part, hop) for part in parts]) / (hop * top)
     decay = math.exp(-hop / (sample_rate * _TIME_CONSTANT_S))
-    envelope = lfilter([(1 - decay) ** 2], [1, -2 * decay, decay**2], rectified.astype(np.float64))
-    hold = round(_HANGOVER_S * sample_rate / hop) + 1
-    held = maximum_filter1d(envelope, hold, mode="constant", origin=(hold - 1) // 2)
+    envelope = decaying_sums(decaying_sums(rectified.astype(np.float64), decay), decay) * (1 - decay) ** 2
+    held = _held(envelope, round(_HANGOVER_S * sample_rate / hop) + 1)
 
     counts = len(held) - np.searchsorted(np.sort(held), _THRESHOLDS)
     reached = counts > 0
@@ -86,6 +89,15 @@ def speech_activity(audio: NDArray[np.float32], sample_rate: int) -> Activity:
     end = _crossing(envelope, last, last + 1, threshold) + 1.5 + _HANGOVER_S * sample_rate / hop
     edges = min(max(round(start * hop) - 1, 0), max(len(audio) - hop, 0)), min(round(end * hop) - 1, len(audio))
     return Activity(float(10 ** (level_db / 10) * top**2), *edges, frames, hop)
+
+
+def _held(envelope: NDArray[np.float64], count: int) -> NDArray[np.float64]:
+    """The highest of the last ``count`` values, at each frame."""
+    held, span = envelope.copy(), 1
+    while step := min(span, count - span):
+        held[step:] = np.maximum(held[step:], held[:-step])
+        span += step
+    return held
 
 
 def _crossing(envelope: NDArray[np.float64], above: int, below: int, threshold: float) -> float:
@@ -133,10 +145,10 @@ def power_spectrum(audio: NDArray[np.float32], sample_rate: int) -> tuple[NDArra
     """The frequencies of the long-term spectrum, and the energy at each, up to a constant factor."""
     size = 1 << (sample_rate // 8 - 1).bit_length()
     # The squares of these windows add up to one, so every sample counts alike.
-    window = np.sin(np.pi * (np.arange(size) + 0.5) / size)
+    window = np.sin(np.pi * (np.arange(size) + 0.5) / size).astype(np.float32)
     frames = np.lib.stride_tricks.sliding_window_view(np.pad(audio, size), size)[:: size // 2]
     parts = (scipy.fft.rfft(frames[start : start + 256] * window) for start in range(0, len(frames), 256))
-    energy = sum(np.square(np.abs(part)).sum(axis=0) for part in parts)
+    energy = sum((np.square(part.real) + np.square(part.imag)).sum(axis=0, dtype=np.float64) for part in parts)
     return scipy.fft.rfftfreq(size, 1 / sample_rate), np.asarray(energy)
 
 

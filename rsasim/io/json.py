@@ -19,6 +19,7 @@ Json: TypeAlias = dict[str, Any]
 _Record = TypeVar("_Record", bound=Mapping[str, object])
 MAX_NESTING = 100
 _ALREADY_PLAIN = frozenset({str, int, bool, type(None)})
+_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False).encode
 
 
 def to_jsonable(value: Any) -> Any:
@@ -51,7 +52,11 @@ def is_too_deep(value: Any) -> bool:
 
 def json_line(value: Any) -> str:
     """One line of JSON that keeps other scripts readable and that no reader splits in two."""
-    text = json.dumps(to_jsonable(value), ensure_ascii=False)
+    try:
+        text = _encode(value)
+    except (TypeError, ValueError):
+        # Most values are JSON's own already, and walking through them costs more than encoding them.
+        text = _encode(to_jsonable(value))
     return text if text.isascii() else re.sub("[\x85\u2028\u2029\ud800-\udfff]", lambda m: f"\\u{ord(m[0]):04x}", text)
 
 

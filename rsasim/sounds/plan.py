@@ -31,6 +31,7 @@ class SoundPlan(_OfClass, total=False):
     seed: int
     duration_s: int
     takes: int
+    is_pooled: bool
     intensity: float
     # From a recording:
     id: str

@@ -29,6 +29,7 @@ RECORDING_CACHE_BYTES = 256 << 20
 _SYNTH_CACHE_BYTES = 64 << 20
 _EXCERPT_S = 60
 _SYNTH_LIMITS_S = (4, 60)
+_POOLED_S = 12
 _SEAM_S = 0.02
 _TAKE_FADE_S = 0.5
 _LOWEST_HZ = 20.0
@@ -63,6 +64,7 @@ def plan_sound(
     sample_rate: int,
     intensity: float,
     version: int | None = None,
+    pool: int | None = None,
 ) -> SoundPlan:
     """Choose a sound of one class, and a starting point from which it is heard while the talker speaks.
 
@@ -71,16 +73,17 @@ def plan_sound(
         length: The clip's length in samples.
         intensity: Of synthesized weather, or of a vehicle.
         version: Of the built-in sounds. By default it is the newest.
+        pool: How many built-in sounds of the class all clips share. By default each clip has its own.
     """
     if bank is None or not (ids := bank.recordings_of(name)):
         needed_s = length // sample_rate + 2
         seconds = min(max(needed_s, _SYNTH_LIMITS_S[0]), _SYNTH_LIMITS_S[1])
-        sound: SoundPlan = {
-            "class": name,
-            "origin": "synthesizer",
-            "seed": (key / repeat).seed(),
-            "duration_s": seconds,
-        }
+        seed = (key / repeat).seed()
+        if pool:
+            seed, seconds, intensity = (key.seed() + repeat) % pool, _POOLED_S, round(intensity, 1)
+        sound: SoundPlan = {"class": name, "origin": "synthesizer", "seed": seed, "duration_s": seconds}
+        if pool:
+            sound["is_pooled"] = True
         sound["takes"] = 1 if needed_s <= seconds else needed_s // seconds + 2
         if synthesizer_of(name).is_weather or synthesizer_of(name).follows:
             sound["intensity"] = intensity
@@ -154,7 +157,8 @@ def _duration_s(path: Path, _digest: str) -> float:
 def _loop(bank: NoiseBank | None, sound: SoundPlan, sample_rate: int, take: int = 0) -> _Loop:
     if sound["origin"] == "synthesizer":
         kind, intensity, version = synthesizer_of(sound["class"]), sound.get("intensity", 0.5), sound.get("version", 1)
-        return _synthesized(kind, version, sound["seed"], sound["duration_s"], sample_rate, intensity, take)
+        make = _pooled if "is_pooled" in sound else _for_one_clip
+        return make(kind, version, sound["seed"], sound["duration_s"], sample_rate, intensity, take)
     if bank is None:
         raise ItemError(f"the plan needs the recording {sound['id']}; name its folder with noise=")
     path = bank.library.locate(sound["id"], sound["digest"])
@@ -167,13 +171,16 @@ def _size(loop: _Loop) -> int:
     return loop.samples.nbytes + loop.energy.nbytes + 1024
 
 
-@cached(LRUCache(_SYNTH_CACHE_BYTES, getsizeof=_size), lock=threading.Lock())
 def _synthesized(
     kind: type[Sound], version: int, seed: int, duration_s: int, sample_rate: int, intensity: float, take: int
 ) -> _Loop:
     length = duration_s * sample_rate
     sound = synthesize(kind.name, seed, length, sample_rate, intensity=intensity, take=take, version=version)
     return _audible(sound, sample_rate)
+
+
+_for_one_clip = cached(LRUCache(_SYNTH_CACHE_BYTES, getsizeof=_size), lock=threading.Lock())(_synthesized)
+_pooled = cached(LRUCache(RECORDING_CACHE_BYTES, getsizeof=_size), lock=threading.Lock())(_synthesized)
 
 
 @cached(LRUCache(RECORDING_CACHE_BYTES, getsizeof=_size), lock=threading.Lock())
@@ -229,7 +236,8 @@ def _audible(samples: Audio, sample_rate: int) -> _Loop:
     settling = np.take(samples, np.arange(-round(_SETTLING_S * sample_rate), 0), mode="wrap")
     filtered = high_pass(np.concatenate([settling, samples]), _LOWEST_HZ, sample_rate, order=4)[len(settling) :]
     # The filter's dying tails would become denormal numbers, which are slow to compute with.
-    samples = np.where(np.abs(filtered) > 1e-8, filtered, 0).astype(np.float32)
+    samples = filtered.astype(np.float32)
+    samples[np.abs(samples) <= 1e-8] = 0
     hop = round(_FRAME_S * sample_rate)
     return _Loop(samples, frame_sums(np.square(samples), hop), hop)
 
@@ -240,7 +248,7 @@ def _offset(loop: _Loop, speech: Activity, key: Key) -> int:
     Many recordings are mostly silence. Of several random offsets this takes the first that puts a fair share of the
     sound under the speech itself, and not in its pauses.
     """
-    spoken = np.flatnonzero(speech.frames) * speech.hop
+    spoken = speech.spoken
     probes = spoken[:: max(min(loop.hop // speech.hop, len(spoken) // 20), len(spoken) // _MOST_PROBES, 1)]
     rng = key.rng()
     offsets = rng.integers(len(loop.samples), size=_OFFSETS_TRIED)

@@ -11,8 +11,6 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, NotRequired, TypedDict, TypeVar, cast
 
-import langcodes
-
 from rsasim.errors import ConfigError
 from rsasim.notices import notice
 from rsasim.text.words import TAG
@@ -156,6 +154,8 @@ def checked_language(name: str, value: object) -> str | None:
 @functools.lru_cache(maxsize=1024)
 def code_of(written: str) -> str | None:
     """The ISO 639 code for ``de``, ``deu``, ``de_DE`` or ``German``; None for anything that is no language."""
+    import langcodes
+
     language = None
     with contextlib.suppress(LookupError, ValueError):
         language = langcodes.Language.get(written.strip())
@@ -173,6 +173,8 @@ def code_of(written: str) -> str | None:
 
 def name_of(code: str) -> str:
     """A language's English name."""
+    import langcodes
+
     return langcodes.Language.get(code).language_name()
 
 
@@ -189,6 +191,8 @@ def language_of_text(text: str) -> str | None:
 
 @functools.cache
 def _script_of(code: str) -> str | None:
+    import langcodes
+
     return langcodes.Language.get(code).maximize().script
 
 

@@ -148,3 +148,12 @@ def test_a_diffuse_source_has_no_direct_sound():
 def test_a_room_that_cannot_be_built_is_refused_with_the_remedy(settings, message):
     with pytest.raises(rs.ConfigError, match=message):
         rs.Room(**settings)
+
+
+def test_the_materials_are_those_of_pyroomacoustics():
+    from pyroomacoustics import materials_absorption_table
+
+    from rsasim.acoustics.room.materials import absorption_of, material_names
+
+    assert material_names() == sorted(materials_absorption_table)
+    assert list(absorption_of(["brickwork"])[0]) == materials_absorption_table["brickwork"]["coeffs"]

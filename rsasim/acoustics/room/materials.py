@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import functools
+import importlib.util
+import json
 import math
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -26,9 +29,16 @@ _AIR_NEPERS_S = air_absorption_db_per_m(np.array(OCTAVES_HZ, float)) * SPEED_OF_
 
 def material_names() -> list[str]:
     """The materials of pyroomacoustics' table."""
-    from pyroomacoustics import materials_absorption_table
+    return sorted(_table())
 
-    return sorted(materials_absorption_table)
+
+@functools.cache
+def _table() -> dict[str, list[float]]:
+    """The table is read from its file, because importing pyroomacoustics takes half a second."""
+    package = importlib.util.find_spec("pyroomacoustics")
+    assert package is not None and package.origin is not None  # noqa: PT018
+    kinds = json.loads(Path(package.origin).with_name("data").joinpath("materials.json").read_bytes())["absorption"]
+    return {name: material["coeffs"] for kind in kinds.values() for name, material in kind.items()}
 
 
 def absorption_of(materials: Sequence[str]) -> Floats:
@@ -38,10 +48,8 @@ def absorption_of(materials: Sequence[str]) -> Floats:
 
 @functools.cache
 def _absorption(name: str) -> Floats:
-    from pyroomacoustics import materials_absorption_table
-
     # A material that was not measured in the top octaves keeps its last value.
-    listed = materials_absorption_table[name]["coeffs"][: len(OCTAVES_HZ)]
+    listed = _table()[name][: len(OCTAVES_HZ)]
     return np.array([*listed, *listed[-1:] * (len(OCTAVES_HZ) - len(listed))]).clip(max=_MOST_ABSORBED)
 
 

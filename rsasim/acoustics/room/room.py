@@ -48,8 +48,7 @@ def _checked_rt60(key: str, value: object) -> Drawn | None:
 
 
 def _checked_material(key: str, value: object) -> object:
-    # The table takes a while to import, and the defaults are known to be in it.
-    return value if value in (Room.walls, Room.floor, Room.ceiling) else choice(key, value, material_names())
+    return choice(key, value, material_names())
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

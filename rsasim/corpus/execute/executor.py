@@ -14,8 +14,6 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, wait
 from typing import NamedTuple
 
-import loky
-
 from rsasim.core.records import Row
 from rsasim.corpus.execute.cluster import Cluster
 from rsasim.corpus.execute.worker import Outcome, Renderer, RenderJob
@@ -69,8 +67,10 @@ def run_jobs(
         size = min(clips // effort, count // (among * _LEAST_CHUNKS_EACH))
         return _batched(jobs, max(size // renderer.batch_size, 1) * renderer.batch_size)
 
-    if workers is None:
-        workers = min(loky.cpu_count(), count * effort // _CLIPS_WORTH_A_WORKER)
+    if workers is None and (workers := count * effort // _CLIPS_WORTH_A_WORKER) > 1:
+        import loky
+
+        workers = min(loky.cpu_count(), workers)
         workers = workers if renderer.backend.device == "cpu" else min(workers, _WORKERS_ON_A_GPU)
     if cluster is not None:
         mapped = cluster.share(functools.partial(_rendered, renderer), "stage")
@@ -103,6 +103,8 @@ def _packed(outcome: Outcome) -> PackedOutcome:
 def _in_pool(
     renderer: Renderer, chunks: Iterator[list[RenderJob]], workers: int
 ) -> Generator[list[PackedOutcome], None, None]:
+    import loky
+
     # loky's workers neither fork a process that has threads nor import the user's script again.
     pool = loky.ProcessPoolExecutor(workers, initializer=_start, initargs=(renderer, os.getpid()), env=_ONE_THREAD)
     finished = False

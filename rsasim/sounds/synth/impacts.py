@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 import numpy as np
 import scipy.fft
-import scipy.signal
 
+from rsasim.dsp.filters import decaying_sums
 from rsasim.sounds.synth.canvas import Canvas, Chance, Signal
 from rsasim.sounds.synth.spectra import frequencies, shaped_noise, unit
 
@@ -70,8 +70,7 @@ def ring(c: Canvas, modes_hz: Signal, decays_s: Signal, at_s: Signal, amplitudes
     # What still rings at the end of the canvas, from every earlier turn round it.
     left = amplitudes[:, kept] * np.exp(poles * (length - block * struck[:, None]))
     states[0] += left.sum(axis=0) / -np.expm1(poles * length)
-    for mode, step in enumerate(np.exp(poles * block)):
-        states[:, mode] = scipy.signal.lfilter([1], [1, -step], states[:, mode])
+    states = decaying_sums(states, np.exp(poles * block))
     states[np.abs(states) < 1e-9] = 0
     waves = np.exp(poles[:, None] * np.arange(block))
     weights = np.hstack([states.real, states.imag]).astype(np.float32)

@@ -13,7 +13,9 @@ from numpy.typing import NDArray
 from rsasim.acoustics.space import MICROPHONE_HEIGHT_M, SPEED_OF_SOUND_M_S, Place, Space, Spot, position
 from rsasim.core.keys import Key
 from rsasim.core.settings import draw
+from rsasim.core.workspace import current_workspace
 from rsasim.dsp.audio import Audio
+from rsasim.dsp.batching import convolve_all
 from rsasim.stages.scene.plan import PassBy
 
 PASSING = "passing"
@@ -89,18 +91,20 @@ class Lane:
         Args:
             responses: One for each of `points_m`. The sound is cross-faded from each to the next.
         """
-        from scipy.signal import oaconvolve
-
         taps = max(map(len, responses))
         wet = np.zeros(length + 2 * taps, np.float32)
         for start, stop, nearest_s in self._passes(-taps, length):
             direct, along_m = self._direct(emitted, past, start, stop, nearest_s)
             places = np.interp(along_m, self._along_m, np.arange(_POINTS)).astype(np.float32)
-            for index, response in enumerate(responses):
-                first, last = np.searchsorted(places, [index - 1, index + 1])
-                if first < last:
-                    part = oaconvolve(direct[first:last] * (1 - np.abs(places[first:last] - index)), response)
-                    wet[taps + start + first :][: len(part)] += part
+            edges = np.searchsorted(places, np.arange(-1, _POINTS + 1, dtype=np.float32)).tolist()
+            heard = [index for index in range(_POINTS) if edges[index] < edges[index + 2]]
+            parts = []
+            for index in heard:
+                near = slice(edges[index], edges[index + 2])
+                parts.append(np.pad(direct[near] * (1 - np.abs(places[near] - index)), len(responses[index]) - 1))
+            parts = convolve_all(parts, [responses[index] for index in heard], current_workspace().backend)
+            for index, part in zip(heard, parts, strict=True):
+                wet[taps + start + edges[index] :][: len(part)] += part
         return wet[taps : taps + length]
 
     def _passes(self, start: int, stop: int) -> Iterator[tuple[int, int, float]]:
@@ -132,7 +136,10 @@ class Lane:
         samples = (left_s + nearest_s) * self._rate + past
         first = int(samples[0]) - _MARGIN
         fine = soxr.resample(emitted[first : int(samples[-1]) + _MARGIN], 1, _OVERSAMPLING)
-        shifted = np.interp((samples - first) * _OVERSAMPLING, np.arange(len(fine)), fine).astype(np.float32)
+        between = (samples - first) * _OVERSAMPLING
+        before = between.astype(np.intp)
+        shifted = fine.take(before)
+        shifted += (fine.take(before + 1) - shifted) * (between - before).astype(np.float32)
         along_m = v * left_s[2 * _MARGIN : -2 * _MARGIN : 2]
         fade = np.clip((1 - np.abs(along_m) / self._reach_m) / _FADED_SHARE, 0, 1)
         gain = (np.sin(np.pi / 2 * fade) / np.hypot(along_m, d)).astype(np.float32)

@@ -61,7 +61,10 @@ _HELD_BYTES = 128 << 20
 _USUAL_INTENSITY = (0.2, 0.9)
 _BURST_SETTINGS = ("bursts_per_minute", "burst_classes", "burst_db")
 # These are stored only when they are set, so that a corpus from before they existed is still up to date.
-_OPTIONAL = ("balance", "speed_kmh", *car_settings.CABIN_SETTINGS, "drift_db", *_BURST_SETTINGS, "start_s")
+_OPTIONAL = (
+    *("balance", "speed_kmh", *car_settings.CABIN_SETTINGS),
+    *("drift_db", *_BURST_SETTINGS, "start_s", "sound_pool"),
+)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -122,6 +125,8 @@ class Scene(Stage[ScenePlan]):
             a dict in Python.
         sound_version: The version of the built-in sounds. By default it is the newest. Choose an earlier one to extend
             a corpus that an earlier rsasim made, or to compare with its baseline.
+        sound_pool: How many built-in sounds of each class the clips share, like a folder with that many recordings.
+            This renders two to three times as fast, which suits training. By default every clip gets new sounds.
 
     Example:
         >>> import rsasim as rs
@@ -168,6 +173,7 @@ class Scene(Stage[ScenePlan]):
     burst_db: Drawn = setting(bursts.USUAL_DB, limits=(-20, 40), ranged=True, title="Bursts above the noise (dB)")
     start_s: Drawn | Mapping[str, Drawn] | None = None
     sound_version: int | None = setting(None, limits=(1, NEWEST_SOUND_VERSION), whole=True, abbreviation="sounds")
+    sound_pool: int | None = setting(None, limits=(1, 1000), whole=True, abbreviation="pool")
     _receiver: Receiver | None = dataclasses.field(default=None, repr=False)
 
     def __post_init__(self) -> None:

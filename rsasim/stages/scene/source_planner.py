@@ -17,6 +17,7 @@ from rsasim.core.keys import Key
 from rsasim.core.settings import draw
 from rsasim.core.workspace import current_workspace
 from rsasim.dsp.audio import Audio
+from rsasim.dsp.convolution import convolve_valid
 from rsasim.dsp.levels import a_weighting_db
 from rsasim.errors import ItemError
 from rsasim.notices import notice
@@ -167,17 +168,15 @@ class SourcePlanner:
 
     def _a_weighting_db(self, source: SourcePlan) -> float:
         """What A-weighting adds to a source's level where that level holds: for a diffuse one, at the microphone."""
-        from scipy.signal import oaconvolve
-
         speech, rate = activity_of(self.clip), self.clip.sample_rate
         response: Audio = np.ones(1, np.float32)
         if source["placement"] == DIFFUSE and self.space:
-            (response,) = self.space.responses(self.place, [source["spot"]], rate)
+            response = np.asarray(self.space.responses(self.place, [source["spot"]], rate)[0], np.float32)
         sound = np.empty(len(response) - 1 + min(speech.end - speech.start, _MOST_METERED_S * rate), np.float32)
         play_sound(self.bank, source, sound, speech.start - len(response) + 1, rate)
         if not sound.any():
             raise ItemError(f"the {source['class']} source is silent while the talker speaks")
-        return a_weighting_db(oaconvolve(sound, response, "valid"), rate)
+        return a_weighting_db(convolve_valid(sound, response), rate)
 
     def _sound(self, name: str, repeat: int, intensity: float, key: Key) -> SoundPlan:
         scene, clip = self.scene, self.clip
@@ -188,7 +187,7 @@ class SourcePlanner:
         if is_spoken(name, self.bank, scene.talkers):
             voices = scene.babble_voices if name == Babble.name else 1
             return required(scene.talkers).plan(clip, name, voices, repeat, key, length)
-        settings = (length, clip.sample_rate, intensity, scene.sound_version)
+        settings = (length, clip.sample_rate, intensity, scene.sound_version, scene.sound_pool)
         choose = functools.partial(plan_sound, self.bank, name, repeat, key, activity_of(clip), *settings)
         choice = (id(self.bank), name, repeat, key, *settings)
         sound = current_workspace().once(clip.audio, choice, choose)
@@ -196,6 +195,8 @@ class SourcePlanner:
             notice(f"scene.{follows} changes the level of recorded {name}, and cannot change its sound.")
         if scene.intensity is not None and self._defaults(name).is_weather and "intensity" not in sound:
             notice(f"scene.intensity cannot change the sound of recorded {name}, only its level in a physical mix.")
+        if scene.sound_pool and sound["origin"] == "recording":
+            notice(f"scene.sound_pool does not apply to {name}, which is recorded.")
         if name == Babble.name and scene.babble_voices != USUAL_BABBLE_VOICES:
             notice("scene.babble_voices cannot change recorded babble. To make it of voices, set scene.talkers=.")
         return sound
