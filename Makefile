@@ -24,7 +24,7 @@ test: lint browser programs
 
 # audiomentations asks for an older soxr than rsasim's, and runs with the newer one.
 benchmark: install
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --no-deps audiomentations numpy-minmax numpy-rms python-stretch
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --no-deps audiomentations numpy-minmax numpy-rms python-stretch torchrir
 	$(BIN)/python -m benchmarks.speed "$(SPEECH)" "$(NOISE)"
 
 lint: install

@@ -22,11 +22,15 @@ RATE = 16000
 SIZES = (2000, 20000)
 
 
-def measure(*settings: object, out: Path) -> tuple[float, float]:
-    """The seconds and the peak resident megabytes of one run."""
-    command = [sys.executable, "-m", "rsasim", "generate", *map(str, settings), "workers=1", "on_error=fail"]
+def generate(*settings: object, out: Path) -> tuple[float, float]:
+    return measure("generate", *settings, "workers=1", "on_error=fail", f"out={out}")
+
+
+def measure(*words: object) -> tuple[float, float]:
+    """The seconds and the peak resident megabytes of one command."""
+    command = [sys.executable, "-m", "rsasim", *map(str, words)]
     start = time.perf_counter()
-    process = subprocess.Popen([*command, f"out={out}"], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
     complaints = process.stderr.read().decode()
     _, status, usage = os.wait4(process.pid, 0)
     if status:
@@ -72,7 +76,7 @@ def main() -> None:
             runs = []
             for size in SIZES:
                 table = write_table(folder / f"{size}.csv", data, size)
-                runs.append(measure(f"data={table}", *scene, "backend=numpy", out=folder / str(size)))
+                runs.append(generate(f"data={table}", *scene, "backend=numpy", out=folder / str(size)))
                 print(f"{size:>6,} items: {runs[-1][0]:6.1f} s, {runs[-1][1]:4.0f} MB", flush=True)
             print(f"{SIZES[1] // SIZES[0]}x the items: {runs[1][0] / runs[0][0]:.1f}x the time, ", end="")
             print(f"{runs[1][1] / runs[0][1] - 1:+.1%} memory")
@@ -85,7 +89,7 @@ def main() -> None:
                     "backend=torch scene.k=16 mix.snr_db=-10,10 mix.mode=per_source stems=true",
                 ]
             ):
-                seconds, peak = measure(f"data={hour}", *scene, *settings.split(), out=folder / f"hour-{index}")
+                seconds, peak = generate(f"data={hour}", *scene, *settings.split(), out=folder / f"hour-{index}")
                 print(f"one hour, {settings}: {seconds:.0f} s, {peak:,.0f} MB", flush=True)
 
 

@@ -8,9 +8,10 @@ import argparse
 import numpy as np
 
 from benchmarks.coverage import rates
+from rsasim.evaluation.counted import counted_of
 from rsasim.evaluation.metrics import usual_metric
 from rsasim.evaluation.statistics import paired_change
-from rsasim.evaluation.tally import Counted, Tally
+from rsasim.evaluation.tally import Tally
 
 SPEAKERS = (5, 10, 20, 40)
 LOOP_WORDS = 200
@@ -19,10 +20,16 @@ KEPT = 0.7
 
 def tally(errors, words, owners):
     rows = (
-        Counted({"id": str(id), "source_id": str(id), "counts": {"wer": [int(count), int(total)]}}, str(owner))
+        {
+            "id": str(id),
+            "source_id": str(id),
+            "condition": "",
+            "meta": {"speaker": owner},
+            "counts": {"wer": [count, total]},
+        }
         for id, (count, total, owner) in enumerate(zip(errors, words, owners, strict=True))
     )
-    return Tally(rows, usual_metric("wer"))
+    return Tally.of(counted_of(rows), usual_metric("wer"))
 
 
 def two_conditions(rng, speakers, loss, loops, *, clips=40, wer=0.08):

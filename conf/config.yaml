@@ -35,6 +35,8 @@ mix:
 
 seed: 0
 limit: null
+precision: null  # for a sweep: half the width of the interval at which a condition stops
+budget: null  # the most model calls
 workers: null  # one per available core
 executor: local
 scheduler: null  # the address of a Dask scheduler, for executor=dask

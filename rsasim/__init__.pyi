@@ -56,6 +56,7 @@ from .runs.run import Run
 from .runs.score import score
 from .runs.sweep import sweep
 from .runs.threshold import threshold
+from .searching.search import search
 from .sounds.sound import Sound
 from .sounds.synth.canvas import Canvas
 from .stages.channel import Channel
@@ -181,6 +182,7 @@ __all__ = [
     "register",
     "replay",
     "score",
+    "search",
     "setting",
     "sweep",
     "threshold",

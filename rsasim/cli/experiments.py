@@ -15,7 +15,7 @@ from rsasim.conditions.for_data import with_voices
 from rsasim.config.blocks import read_blocks
 from rsasim.config.composer import Composer, composing
 from rsasim.config.experiment import Experiment, build_experiment
-from rsasim.config.keys import SHARD_KEYS, is_condition_key
+from rsasim.config.keys import SHARD_KEYS, STOPPING_KEYS, is_condition_key
 from rsasim.datasets.load import read_dataset
 from rsasim.errors import ConfigError
 
@@ -82,8 +82,7 @@ def _run(command: str, words: list[str], arguments: argparse.Namespace) -> int:
         raise ConfigError(f"{for_hydra[0]} has an effect only with --multirun. To choose the folder, set out=.")
     if command == "generate":
         _refuse_models(command, ours)
-    recorded = ["rsasim", command, *arguments.plugins, *(word for word in ours if _key_of(word) not in _UNRECORDED)]
-    recorded += ["--config-dir", arguments.config_dir] if arguments.config_dir else []
+    recorded = recorded_command(command, ours, arguments)
 
     with composing(arguments.config_dir) as composer:
         blocks = read_blocks(ours, composer)
@@ -95,6 +94,10 @@ def _run(command: str, words: list[str], arguments: argparse.Namespace) -> int:
             _show(jobs[0], composer, for_hydra, arguments)
             return 0
         jobs = [_recording(job, recorded) for job in jobs]
+        if jobs[0].goal and jobs[0].stopping:
+            raise ConfigError("precision and budget would have no effect here. For fewer calls, set limit=.")
+        if jobs[1:] and jobs[0].stopping.budget:
+            raise ConfigError("The jobs of a --multirun cannot share a budget. Leave out one of the two.")
         if arguments.multirun and not jobs[0].dry_run:
             return launch(jobs, composer, for_hydra)
     for job in jobs:
@@ -104,18 +107,25 @@ def _run(command: str, words: list[str], arguments: argparse.Namespace) -> int:
     return 0
 
 
+def recorded_command(command: str, words: list[str], arguments: argparse.Namespace) -> tuple[str, ...]:
+    """A command line as ``run.json`` has it."""
+    kept = (word for word in words if _key_of(word) not in _UNRECORDED)
+    folder = ["--config-dir", arguments.config_dir] if arguments.config_dir else []
+    return "rsasim", command, *arguments.plugins, *kept, *folder
+
+
 def _key_of(word: str) -> str:
     return word.partition("=")[0].lstrip("+")
 
 
 def _refuse_models(command: str, words: list[str]) -> None:
     for key in map(_key_of, words):
-        if key.partition(".")[0] in ("model", "task", "slices", "weights"):
+        if key.partition(".")[0] in ("model", "task", "slices", "weights", *STOPPING_KEYS):
             raise ConfigError(f"{key} would have no effect, because {command} runs no model. Use rsasim sweep.")
 
 
-def _recording(experiment: Experiment, command: list[str]) -> Experiment:
-    return dataclasses.replace(experiment, options=dataclasses.replace(experiment.options, command=tuple(command)))
+def _recording(experiment: Experiment, command: tuple[str, ...]) -> Experiment:
+    return dataclasses.replace(experiment, options=dataclasses.replace(experiment.options, command=command))
 
 
 def _show(experiment: Experiment, composer: Composer, for_hydra: list[str], arguments: argparse.Namespace) -> None:

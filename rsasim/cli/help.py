@@ -81,12 +81,24 @@ _SLICES = """\
   slices=[A,B]          also score each group of clips that these columns define, such as [gender]
   weights=[NAME:2]      how much each condition counts in the overall score. A * in NAME matches any text [1]
 """
+_STOPPING = """\
+  precision=X           take clips in rounds, and stop each condition at this margin. 0.02 is 2 points either way
+  budget=N              make at most N model calls, and spend them where the intervals are widest
+"""
 _THRESHOLD = """\
   threshold.key=KEY     the setting to search along [mix.snr_db]
   threshold.range=[A,B] the lowest and the highest value to try [-15 to 25 for the SNR]
   threshold.step=SIZE   the distance between the values that may be tried [1 for the SNR]
   threshold.target=X    the score at which a model counts as broken. 0.5 is an error rate of 50% [0.5]
   threshold.metric=NAME the metric to follow [the task's main metric, or capped_wer in place of wer]
+"""
+_SEARCH = """\
+  budget=N              the most model calls. About half of them test the finds on other clips [600]
+  search.rival=NAME     one of two models. The search then looks for where the other one trails it most
+  search.metric=NAME    the metric to follow [the task's main metric]
+
+In a search, values with commas are the choices to search among, and a range in brackets is searched along.
+The noise is held at mix.snr_db, or at the intelligibility mix.stoi.
 """
 _SCORE = """\
 settings:
@@ -154,8 +166,9 @@ To say how to read the recordings, put field. before them, as in field.downmix=0
 _OF_EXPERIMENTS = {
     "preview": (_PREVIEW, ""),
     "generate": (_OUT, _DASK + _SHARDS),
-    **dict.fromkeys(("sweep", "demo"), (_OUT, _DASK + _SHARDS + _SLICES)),
+    **dict.fromkeys(("sweep", "demo"), (_OUT, _DASK + _SHARDS + _STOPPING + _SLICES)),
     "threshold": (_OUT, _DASK + _SLICES + _THRESHOLD),
+    "search": (_OUT, _SEARCH),
 }
 
 
@@ -163,7 +176,7 @@ def settings_help(command: str) -> str:
     """What ``--help`` says of a command's settings, with those of the plug-ins that are loaded."""
     if command in _OF_EXPERIMENTS:
         out, others = _OF_EXPERIMENTS[command]
-        evaluation = _evaluation("model") + _evaluation("task") if _SLICES in others else ""
+        evaluation = _evaluation("model") + _evaluation("task") if command not in ("preview", "generate") else ""
         text = _SETTINGS.format(out=out, others=_COMPUTING + others, stages="\n".join(_stages()), evaluation=evaluation)
     elif command == "score":
         text = _SCORE + _SLICES + _evaluation("task")

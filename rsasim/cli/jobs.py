@@ -34,19 +34,22 @@ def prepare(experiment: Experiment, dataset: Dataset | None = None) -> Job:
     from rsasim.runs.threshold import Search
 
     if experiment.goal is None:
-        return Sweep(clips, conditions, out, options, experiment.evaluation)
+        return Sweep(clips, conditions, out, options, experiment.evaluation, experiment.stopping)
     return Search(clips, conditions, out, options, experiment.evaluation, experiment.goal)
 
 
-def try_job(job: Sweep | Search, early: Mapping[str, str]) -> dict[str, str]:
+def try_job(job: Job, early: Mapping[str, str]) -> dict[str, str]:
     """Try a job's models and judges ahead of it. Returns their outputs by call, with those of earlier trials."""
     from rsasim.evaluation.calls import Caller
     from rsasim.evaluation.trial import try_models
+    from rsasim.runs.sweep import Sweep
 
+    if not isinstance(job, Sweep):
+        return dict(early)
     with job.generation.started() as cluster:
         caller = Caller(job.generation.folder, job.generation.options, cluster=cluster)
         caller.early.update(early)
-        try_models(job.generation, job.evaluation, caller)
+        try_models(job.to_try, job.evaluation, caller)
     return caller.early_outputs
 
 
@@ -60,6 +63,8 @@ def run_job(job: Job, *, dry_run: bool = False, early: Mapping[str, str] | None 
             if isinstance(job, Generation)
             else describe_dry_run(job.generation, job.evaluation)
         )
+        if getattr(job, "stopping", None):
+            print("Those are the figures for all clips. With precision or budget, the run stops sooner if it can.")
     else:
         announce(job.run() if isinstance(job, Generation) else job.run(early))
 

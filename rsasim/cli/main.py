@@ -21,6 +21,7 @@ COMMANDS = {
     "generate": ("experiments", "Write perturbed copies of a dataset, with measured labels."),
     "sweep": ("experiments", "Run models on perturbed speech, score them, and write a report."),
     "threshold": ("experiments", "Find the noise level, or the value of another setting, at which a model breaks."),
+    "search": ("searching", "Find the plausible conditions in which a model does worst, or trails another most."),
     "match": ("matching", "Fit a recipe that makes clean speech sound like your own field recordings."),
     "score": ("scoring", "Score outputs that were made elsewhere, or score an earlier run again."),
     "gate": ("scoring", "Fail, with exit status 1, if a run is worse than an earlier run or a limit."),
@@ -41,6 +42,7 @@ examples:
   rsasim generate data=LibriSpeech/test-clean scene=classroom scene.k=3 mix.snr_db=5 out=corpus
   rsasim sweep data=dev.jsonl scene=classroom,weather scene.k=1,2,4 model=whisper-tiny out=run
   rsasim threshold data=dev.jsonl scene=weather model=whisper-tiny out=search
+  rsasim search data=dev.jsonl scene=cafe,street,kitchen 'space.distance_m=[0.3,2]' model=whisper-tiny out=worst
   rsasim match field=recordings data=dev.jsonl out=matched
   rsasim verify corpus
   rsasim export corpus to=parquet out=upload

@@ -27,7 +27,6 @@ from rsasim.config.keys import RUN_KEYS
 from rsasim.config.overrides import literal
 from rsasim.core.config_groups import name_part
 from rsasim.core.settings import Settings
-from rsasim.corpus.generate import Generation
 from rsasim.corpus.store.folder import WORK, output_path
 from rsasim.datasets.load import data_path, read_dataset
 from rsasim.errors import RsasimError
@@ -111,7 +110,7 @@ def launch(jobs: Sequence[Experiment], composer: Composer, for_hydra: Sequence[s
     early: dict[str, str] = {}
     if config.hydra.launcher._target_.endswith(_LOCAL_LAUNCHERS):
         for prepared in to_try.values():
-            early = early if isinstance(prepared, Generation) else try_job(prepared, early)
+            early = try_job(prepared, early)
     run_one = functools.partial(_run_one, jobs, early)
     context = HydraContext(config_loader=GlobalHydra.instance().config_loader(), callbacks=Callbacks(config))
     try:

@@ -61,6 +61,15 @@ class Expander:
             check_count([len(blocks), *(len(given.values) for given in block.values())])
         return name_conditions(self._expand(blocks), self.groups)
 
+    def pipeline_of(self, given: Settings) -> tuple[Pipeline, dict[str, object]]:
+        """The pipeline for one value of each key, and those of the settings that apply to it."""
+        point, outcomes, applying = self._drafted(given)
+        return self._pipeline(point, outcomes), {key: value for key, value in given.items() if key in applying}
+
+    def refusal_of(self, key: str, given: Settings) -> ConfigError:
+        """The error for a key that applies neither to some settings nor to any others."""
+        return self._without_effect(key, self._drafted(given)[2])
+
     def config_of(self, given: Settings) -> dict[str, Any]:
         """The whole config for one value of each key, with the run's own keys in it."""
         first = {key: value for options in self._alternatives(given).values() for key, value in options[0][1].items()}

@@ -11,7 +11,16 @@ from rsasim.conditions.condition import Condition
 from rsasim.conditions.names import SERIES_KEYS
 from rsasim.config.composer import Composer
 from rsasim.config.evaluation import build_models, build_tasks, choices_of, is_evaluation_key
-from rsasim.config.keys import GOAL_KEYS, OPTION_KEYS, READING_KEYS, RUN_KEYS, condition_keys, is_condition_key
+from rsasim.config.keys import (
+    AIM_KEYS,
+    GOAL_KEYS,
+    OPTION_KEYS,
+    READING_KEYS,
+    RUN_KEYS,
+    STOPPING_KEYS,
+    condition_keys,
+    is_condition_key,
+)
 from rsasim.core.config_groups import config_groups
 from rsasim.core.settings import Settings, flag
 from rsasim.corpus.options import Options
@@ -19,6 +28,7 @@ from rsasim.corpus.store.record import pinned_in
 from rsasim.datasets.reading import Reading
 from rsasim.errors import ConfigError, suggest
 from rsasim.evaluation.goal import Goal
+from rsasim.evaluation.rounds import Stopping
 from rsasim.evaluation.setup import Evaluation
 
 _OTHER_KEYS = ("model", "task", "recipe", "plugins", "threshold", *SERIES_KEYS)
@@ -43,6 +53,7 @@ class Experiment:
     conditions: list[Condition]
     evaluation: Evaluation | None
     goal: Goal | None
+    stopping: Stopping
     speak_text: bool
     dry_run: bool
     config: Settings
@@ -83,6 +94,7 @@ def build_experiment(blocks: Sequence[Block], composer: Composer, command: str) 
         conditions,
         evaluation,
         goal,
+        Stopping(**{key: config[key] for key in STOPPING_KEYS}),
         flag("speak_text", config["speak_text"]),
         flag("dry_run", config["dry_run"]),
         shown,
@@ -97,10 +109,12 @@ def check_known(key: str, command: str) -> None:
         return
     if key in GOAL_KEYS:
         raise ConfigError(f"{key} would have no effect here. Use rsasim threshold.")
+    if key in AIM_KEYS:
+        raise ConfigError(f"{key} would have no effect here. Use rsasim search.")
     if ending := [name for name in known if name.endswith((f".{key}", f".{key}_db"))]:
         raise ConfigError(f"{key} is not a setting. Did you mean {ending[0]}?")
 
-    known = list(dict.fromkeys([*known, *GOAL_KEYS, "recipe"]))
+    known = list(dict.fromkeys([*known, *GOAL_KEYS, *AIM_KEYS, "recipe"]))
     group = key.partition(".")[0]
     if own := [name.partition(".")[2] for name in known if name.startswith(f"{group}.")]:
         overview = f"The keys of {group} are: {', '.join(own)}."

@@ -12,12 +12,14 @@ from rsasim.evaluation.goal import Goal
 OPTION_KEYS = tuple(name for name in settings_of(Options) if name not in ("progress", "command", "shard"))
 SHARD_KEYS = ("shard.index", "shard.count")
 READING_KEYS = tuple(name for name in settings_of(Reading) if name != "columns")
+STOPPING_KEYS = ("precision", "budget")
 _DATA_KEYS = ("data", *READING_KEYS, *(f"columns.{role}" for role in ROLES))
 RUN_KEYS = (
     *_DATA_KEYS,
     "out",
     *OPTION_KEYS,
     *SHARD_KEYS,
+    *STOPPING_KEYS,
     "slices",
     "weights",
     "optional_tasks",
@@ -25,6 +27,7 @@ RUN_KEYS = (
     "dry_run",
 )
 GOAL_KEYS = tuple(f"threshold.{name}" for name in settings_of(Goal))
+AIM_KEYS = ("search.rival", "search.metric")
 
 
 def condition_keys() -> list[str]:

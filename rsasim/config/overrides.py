@@ -27,7 +27,7 @@ _PATH_KEYS |= {"field", "field.audio_root"}
 # Hydra would turn a folder called 19_198 into a number, and refuses spaces, "=" and most scripts.
 _TEXT_KEYS = frozenset(
     {"split", "language", "encoding", "scheduler", "task", "metric", "threshold.key", "threshold.metric"}
-    | {"series", "situation", "field.split", "field.encoding"}
+    | {"series", "situation", "search.rival", "search.metric", "field.split", "field.encoding"}
 )
 # The last parts of the keys of a model or a task, however deep it is nested.
 _PATH_PARTS = ("path", "judge", "recognizer", "llm")

@@ -198,6 +198,64 @@ class TaskRecord(TypedDict, total=False):
     declared_metrics: list[Mapping[str, object]]
 
 
+class ConditionStop(TypedDict):
+    """Where a model stopped in a condition: at the ``precision``, or when the ``data`` or the ``budget`` ran out."""
+
+    clips: int
+    margin: float | None
+    reason: str
+
+
+class ModelStopping(TypedDict):
+    """How a model was tested in rounds. ``of_clips`` is how many clips the data had to give."""
+
+    precision: float | None
+    budget: int | None
+    of_clips: int
+    conditions: dict[str, ConditionStop]
+
+
+class Change(TypedDict):
+    """A difference on the same clips, with its interval. ``is_clear`` says that it is harmful beyond chance."""
+
+    value: float | None
+    low: float | None
+    high: float | None
+    is_clear: bool
+
+
+class Find(TypedDict):
+    """A condition that a search found, as it did on clips that the search never saw.
+
+    Attributes:
+        change: Its difference from conditions that are drawn at random from the ranges, whose score is ``typical``.
+        effects: For each setting, its difference from the same condition with other values of that setting.
+    """
+
+    condition: str
+    settings: dict[str, object]
+    value: float | None
+    typical: float | None
+    change: Change
+    effects: dict[str, Change]
+
+
+class SearchRecord(TypedDict):
+    """What `search` did and found. With a ``rival``, each score is the model's less the rival's."""
+
+    model: str
+    rival: str | None
+    task: str
+    metric: str
+    varied: list[str]
+    held: dict[str, object]
+    calls: int
+    tried: int
+    search_clips: int
+    confirmation_clips: int
+    finds: list[Find]
+
+
 class RunRecord(TypedDict):
     """``run.json``."""
 
@@ -218,3 +276,5 @@ class RunRecord(TypedDict):
     slices: NotRequired[list[str]]
     weights: NotRequired[dict[str, float]]
     results: NotRequired[dict[str, int]]
+    stopping: NotRequired[dict[str, ModelStopping]]
+    search: NotRequired[SearchRecord]

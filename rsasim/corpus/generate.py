@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import copy
+import dataclasses
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
@@ -17,6 +19,7 @@ from rsasim.core.records import (
     RunConfig,
     RunRecord,
     ShardRecord,
+    Skip,
 )
 from rsasim.corpus.execute.cluster import Cluster, check_sendable, started
 from rsasim.corpus.execute.worker import Renderer, RenderJob
@@ -25,9 +28,9 @@ from rsasim.corpus.shards import describe_shard, shard_of
 from rsasim.corpus.store.fill import fill
 from rsasim.corpus.store.folder import Corpus, output_path
 from rsasim.corpus.store.record import describe_conditions, new_record, read_record
-from rsasim.datasets.dataset import Dataset, has_audio, items_of, origin_of, sample
+from rsasim.datasets.dataset import Dataset, has_audio, items_of, origin_of, sample, with_items
 from rsasim.datasets.languages import in_languages, languages_of
-from rsasim.datasets.listing import repeated
+from rsasim.datasets.listing import Choice, repeated
 from rsasim.datasets.memory import as_dataset
 from rsasim.datasets.versions import reader_version
 from rsasim.dsp.backend import Backend
@@ -198,8 +201,21 @@ class Generation:
             record["shard"] = self._shard
         return record
 
-    def fill(self, cluster: Cluster | None) -> Corpus:
-        """Fill a folder that the caller has `started`."""
+    def of_items(self, places: Iterable[int]) -> Generation:
+        """The same for some of the dataset's items. Other talkers and the like still come from all of them."""
+        part = copy.copy(self)
+        part.dataset = with_items(self.dataset, lambda items: Choice(items, sorted(places)))
+        return part
+
+    def jobs_for(self, wanted: Mapping[int, Sequence[str]]) -> list[RenderJob]:
+        """A job for each of some items, which are given by their places, with the conditions to render for each."""
+        jobs = _jobs(in_languages(self.of_items(wanted).dataset, self.languages), self._clashing)
+        return [dataclasses.replace(job, conditions=wanted[at]) for at, job in zip(sorted(wanted), jobs, strict=True)]
+
+    def fill(
+        self, cluster: Cluster | None, only: Sequence[RenderJob] | None = None, skips: Sequence[Skip] = ()
+    ) -> Corpus:
+        """Fill a folder that the caller has `started`, or do only some jobs. ``skips`` are those of earlier jobs."""
         options, rate, record = self.options, self.dataset.sample_rate, self.record()
         conditions = {condition.name: condition for condition in self.conditions}
         metrics = options.signal_metrics or ()
@@ -207,7 +223,7 @@ class Generation:
             self.folder, conditions, options.seed, rate, options.format, options.stems, self.backend, metrics
         )
         jobs = functools.partial(_jobs, in_languages(self.dataset, self.languages), self._clashing)
-        return fill(renderer, record, jobs, set(self.dataset.ids), options, cluster)
+        return fill(renderer, record, jobs, set(self.dataset.ids), options, cluster, skips, only)
 
 
 def backend_for(folder: Path, options: Options) -> Backend:

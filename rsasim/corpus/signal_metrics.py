@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
-import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import cast
@@ -20,6 +18,7 @@ from rsasim.core.records import (
 from rsasim.core.settings import choice
 from rsasim.corpus.store.rows import within_full_scale
 from rsasim.dsp.audio import Audio, resample
+from rsasim.dsp.intelligibility import stoi
 from rsasim.dsp.levels import ratio_db
 from rsasim.dsp.mixing import power
 from rsasim.errors import ConfigError
@@ -52,12 +51,8 @@ FIELDS = {name: tuple(metric.name for metric in metrics) for name, metrics in _D
 
 SIGNAL_METRICS = {metric.name: metric for metrics in _DECLARED.values() for metric in metrics}
 FOR_SWEEPS = ("si_sdr", "stoi", "level_change")
-# pystoi holds thirty copies of each frame, so long clips go through in parts.
-_PART_S = 60
 _BLOCK = 1 << 20
 _FLOOR_DB = -60.0
-_SHORTEST_STOI_S = 0.4
-_STOI_OF_TOO_LITTLE = 1e-5
 _DNSMOS_RATE = 16000
 
 
@@ -127,23 +122,6 @@ def _floored(numerator: float, denominator: float) -> float | None:
     """A ratio in which erased audio is the worst case, and does not drop out of the means."""
     level_db = ratio_db(numerator, denominator)
     return _FLOOR_DB if not numerator else level_db and max(level_db, _FLOOR_DB)
-
-
-def stoi(heard: Audio, speech: Audio, sample_rate: int) -> float | None:
-    """Short-time objective intelligibility (Taal et al., 2011). None with under about 0.4 s of speech."""
-    import pystoi
-
-    if len(speech) < _SHORTEST_STOI_S * sample_rate:
-        return None
-    if heard is speech:
-        return 1.0
-    edges = np.linspace(0, len(speech), -(-len(speech) // (_PART_S * sample_rate)) + 1).astype(int)
-    parts = [slice(*pair) for pair in itertools.pairwise(edges)]
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Not enough STFT frames")
-        values = [pystoi.stoi(speech[part], heard[part], sample_rate) for part in parts if speech[part].any()]
-    values = [value for value in values if value != _STOI_OF_TOO_LITTLE]
-    return float(np.mean(values)) if values else None
 
 
 def _dnsmos(heard: Audio, sample_rate: int) -> list[float]:

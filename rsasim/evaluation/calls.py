@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import itertools
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
 
 from rsasim.corpus.execute.cluster import Cluster
 from rsasim.corpus.options import Options
 from rsasim.errors import RsasimError
 from rsasim.evaluation.dispatch import Dispatcher, Failure
-from rsasim.evaluation.outputs import OUTPUTS, entries_in, output_line, write_outputs
+from rsasim.evaluation.outputs import OUTPUTS, compact, entries_in, output_line, write_outputs
 from rsasim.io.json import json_digest
 from rsasim.models.description import code_digest
 from rsasim.models.model import TRANSCRIBE, Model
@@ -50,6 +54,9 @@ class Caller:
         files = [(also or folder) / self._path.name, folder / "predictions.jsonl", self._path]
         self._outputs: dict[str, str] = {}
         self._failed_before: set[str] = set()
+        self._working: set[str] = set()
+        self._reused: collections.Counter[tuple[str, bool]] | None = None
+        self._bar: tuple[str, tqdm[Any]] | None = None
         for call, output in itertools.chain.from_iterable(map(entries_in, dict.fromkeys(files))):
             if output is None:
                 self._failed_before.add(call)
@@ -74,6 +81,31 @@ class Caller:
             yield
         finally:
             self._is_trial = False
+
+    @contextlib.contextmanager
+    def in_parts(self) -> Iterator[None]:
+        """While this lasts, the reused outputs are added up. Their number is then given once for each model."""
+        if self._reused is not None:
+            yield
+            return
+        reused = self._reused = collections.Counter[tuple[str, bool]]()
+        try:
+            yield
+        finally:
+            self._reused = None
+        for (name, is_known_by_code), count in reused.items():
+            advice = " If it has changed in a way that its code does not show, set model.version or rename it."
+            notice(f"Reused {pluralize(count, 'output')} of {name}.{advice if is_known_by_code else ''}")
+
+    @contextlib.contextmanager
+    def one_bar(self, name: str, clips: int) -> Iterator[None]:
+        """While this lasts, one progress bar serves all that a model is asked."""
+        with progress_bar(name, clips, show=self._options.progress) as bar:
+            self._bar = name, bar
+            try:
+                yield
+            finally:
+                self._bar = None
 
     def forget_failures(self) -> None:
         """Have the trial's failed calls made again."""
@@ -106,9 +138,13 @@ class Caller:
         # A few of middling length go first, or a model that fails on the shortest clips would seem to fail on all.
         needed = dict([*(pairs[len(pairs) * quarter // 4] for quarter in (1, 2, 3) if pairs), *pairs])
         if (reused := len(set(calls)) - len(needed)) and not is_probe:
-            advice = " If it has changed in a way that its code does not show, set model.version or rename it."
-            notice(f"Reused {pluralize(reused, 'output')} of {name}.{advice if self.is_known_by_code(model) else ''}")
-        errors = self._call(name, model, needed, is_known=reused > 0, is_probe=is_probe) if needed else {}
+            self._working.add(name)
+            with self.in_parts():
+                assert self._reused is not None
+                self._reused[name, self.is_known_by_code(model)] += reused
+        errors = self._call(name, model, needed, is_probe=is_probe) if needed else {}
+        if self._bar and self._bar[0] == name:
+            self._bar[1].update(len(calls) - len(needed))
         return [Answer(call, self._outputs.get(call), errors.get(call)) for call in calls]
 
     def missing(self, name: str, model: Model, queries: Sequence[Query]) -> int:
@@ -177,21 +213,22 @@ class Caller:
                 f"{error} What was finished is kept: put that right and run the same command again."
             ) from None
 
-    def _call(
-        self, name: str, model: Model, needed: Mapping[str, Query], *, is_known: bool, is_probe: bool
-    ) -> dict[str, str]:
+    def _call(self, name: str, model: Model, needed: Mapping[str, Query], *, is_probe: bool) -> dict[str, str]:
         errors: dict[str, str] = {}
         has_worked, unreachable = False, 0
+        show = self._options.progress and not is_probe
+        shared = contextlib.nullcontext(self._bar[1]) if self._bar and self._bar[0] == name else None
         with (
             self._path.open("a", encoding="utf-8") as log,
-            progress_bar(name, len(needed), show=self._options.progress and not is_probe, unit="call") as bar,
+            shared or progress_bar(name, len(needed), show=show, unit="call") as bar,
             contextlib.closing(self._results(model, needed)) as results,
         ):
             for call, result in results:
                 bar.update()
                 unreachable = unreachable + 1 if isinstance(result, Failure) and result.is_unreachable else 0
                 if isinstance(result, str):
-                    self._outputs[call], has_worked = result, True
+                    self._outputs[call], has_worked = compact(result), True
+                    self._working.add(name)
                     # The newline comes first, to end a line that a killed run left unfinished.
                     print("\n" + output_line(call, result), end="", file=log, flush=True)
                     continue
@@ -200,7 +237,7 @@ class Caller:
                     where = next((sound.name for sound in needed[call].sounds), "a text")
                 elif not has_worked and (
                     len(errors.keys() - self._failed_before) == _FAILURES_BEFORE_STOPPING
-                    or (len(errors) == len(needed) and not is_known and not self.is_for_shard)
+                    or (len(errors) == len(needed) and name not in self._working and not self.is_for_shard)
                 ):
                     where = "every clip tried"
                 elif unreachable == _UNREACHABLE_BEFORE_STOPPING:

@@ -60,7 +60,7 @@ _CUT_OFF = {"finish_reason": "length", "stop_reason": "max_tokens", "cut_off": "
 _TIME_COLUMNS = {column_key(name): name for name in (EVENTS, "speech_s", "duration")}
 
 
-def read_outputs(path: Path, columns: Mapping[str, str]) -> list[Prediction]:
+def read_outputs(path: Path, columns: Mapping[str, str]) -> Iterator[Prediction]:
     """Each row as a prediction without a task. A file's rows are those of the model that it is named after.
 
     A null output means that the model was not run, and an empty one is an answer. A row that cannot be read is
@@ -74,15 +74,12 @@ def read_outputs(path: Path, columns: Mapping[str, str]) -> list[Prediction]:
         files = [own] if own.is_file() else sorted(file for file in path.iterdir() if _is_listing(file))
         if not files:
             raise ConfigError(f"{path} holds no predictions: no file ends in {', '.join(_JSON + _TABLES)}.")
-    predictions = []
     for file in files:
-        rows = [
-            _prediction(row, place, file, line, columns) for place, (line, row) in enumerate(_rows(file, columns), 1)
-        ]
-        if not rows:
+        place = 0
+        for place, (line, row) in enumerate(_rows(file, columns), 1):
+            yield _prediction(row, place, file, line, columns)
+        if not place:
             raise ConfigError(f"{file} holds no predictions.")
-        predictions += rows
-    return predictions
 
 
 def _is_listing(file: Path) -> bool:

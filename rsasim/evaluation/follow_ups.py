@@ -100,17 +100,18 @@ def check_follow_ups(name: str, task: Task, models: Mapping[str, Model]) -> None
         notice(f"{model} cannot give the likelihood of a transcript, so it has no score in {name}.")
 
 
-def follow_up(
+def followed_up(
     corpus: Corpus,
     predictions: Sequence[Prediction],
     models: Mapping[str, Model],
     tasks: Mapping[str, Task],
     caller: Caller,
-) -> None:
-    """Give the predictions their answered ``cases``. Those of an earlier run's model keep the ones that they have."""
+) -> Sequence[Prediction]:
+    """The predictions with their answered ``cases``. Those of an earlier run's model keep the ones that they have."""
     for task_name, task in tasks.items():
         if not isinstance(task, FollowUpTask):
             continue
+        predictions = list(predictions)
         rows = [row for row in predictions if row["task"] == task_name and row["output"] is not None]
         planned = task.cases_for([{**row, "output": without_reasoning(row["output"] or "")} for row in rows], corpus)
         asked: dict[str, list[tuple[FollowUp, Query]]] = {name: [] for name in models if task.can_ask(models[name])}
@@ -120,6 +121,7 @@ def follow_up(
                 asked[row["model"]] += [(own, _query(corpus, row, own)) for case in cases for own in case["follow_ups"]]
         for name, pairs in asked.items():
             _ask(name, models[name], pairs, caller)
+    return predictions
 
 
 def _ask(name: str, model: Model, asked: Sequence[tuple[FollowUp, Query]], caller: Caller) -> None:

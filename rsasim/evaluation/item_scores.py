@@ -6,7 +6,7 @@ import difflib
 import functools
 import math
 import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from rsasim.core.registry import is_plugin
 from rsasim.errors import RsasimError
 from rsasim.evaluation.calls import Caller
 from rsasim.evaluation.metrics import SAME_AS_SILENCE
+from rsasim.io.spool import batched
 from rsasim.models.model import CutOff, Model, too_long
 from rsasim.models.queries import Answer, Query
 from rsasim.models.reasoning import ends_in_reasoning, without_reasoning
@@ -23,6 +24,19 @@ from rsasim.tasks.records import Prediction
 from rsasim.tasks.task import Task
 
 JUDGE = "The judge"
+
+
+def can_score_in_batches(task: Task) -> bool:
+    """Whether a task's predictions get the same counts when they are scored a few at a time."""
+    return task.annotates_each_alone or type(task).annotate_predictions is Task.annotate_predictions
+
+
+def with_counts(predictions: Iterable[Prediction], tasks: Mapping[str, Task], caller: Caller) -> Iterator[Prediction]:
+    """The predictions after `add_counts`. All are held at once only if a task sets them against each other."""
+    with caller.in_parts():
+        for batch in batched(predictions) if all(map(can_score_in_batches, tasks.values())) else [list(predictions)]:
+            add_counts(batch, tasks, caller)
+            yield from batch
 
 
 def add_counts(predictions: Sequence[Prediction], tasks: Mapping[str, Task], caller: Caller) -> None:
@@ -127,6 +141,8 @@ def _pair(value: Any) -> list[float] | None:
     if value is None:
         return None
     count, total = value if isinstance(value, (tuple, list)) else (value, 1)
+    if isinstance(count, int) and type(total) is int and total >= 0:
+        return [int(count), total]
     if not all(isinstance(n, (numbers.Real, np.bool_)) and math.isfinite(n) for n in (count, total)) or total < 0:
         raise ValueError(f"{value!r} is no count")
     return [int(n) if n == int(n) else float(n) for n in (count, total)]

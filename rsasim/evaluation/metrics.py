@@ -11,7 +11,7 @@ from rsasim.core.registry import is_plugin
 from rsasim.corpus.signal_metrics import SIGNAL_METRICS
 from rsasim.tasks.records import Score
 from rsasim.tasks.stored import metrics_in
-from rsasim.tasks.task import SIGNAL, TASKS
+from rsasim.tasks.task import SIGNAL, TASKS, Task
 
 SAME_AS_SILENCE = Metric(
     "same_as_silence",
@@ -28,6 +28,12 @@ def metric_of(record: RunRecord, task: str, name: str) -> Metric:
     is_lower = name in about["lower_is_better"]
     declared = metrics_in(about).get(name)
     return declared or dataclasses.replace(usual_metric(name), better="lower" if is_lower else "higher")
+
+
+def declared_by(task: Task, name: str) -> Metric:
+    """A metric of a task that is at hand."""
+    usual = dataclasses.replace(usual_metric(name), better="lower" if name in task.lower_is_better else "higher")
+    return next((metric for metric in task.declared_metrics if metric.name == name), usual)
 
 
 def metric_in(score: Score) -> Metric:

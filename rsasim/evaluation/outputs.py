@@ -21,7 +21,7 @@ def outputs_in(folder: Path) -> dict[str, str]:
 
 def write_outputs(folder: Path, outputs: Mapping[str, str]) -> None:
     """Replace a run's outputs, in the order of their calls."""
-    write_lines(folder / OUTPUTS, (output_line(call, output) for call, output in sorted(outputs.items())))
+    write_lines(folder / OUTPUTS, (output_line(call, outputs[call]) for call in sorted(outputs)))
 
 
 def output_line(call: str, output: str) -> str:
@@ -35,6 +35,11 @@ def data_of(output: str | None) -> Mapping[str, object]:
     return output.data if isinstance(output, Output) else {}
 
 
+def compact(output: str) -> str:
+    """An output as plain text if it is no more than that. It then takes a quarter of the memory."""
+    return str.__str__(output) if type(output) is Output and not output.data else output
+
+
 def entries_in(path: Path) -> Iterator[tuple[str, str | None]]:
     """The calls and outputs in the whole lines of a file that a killed run may have left. It may hold predictions."""
     with path.open("rb") if path.is_file() else contextlib.nullcontext(()) as lines:
@@ -44,4 +49,4 @@ def entries_in(path: Path) -> Iterator[tuple[str, str | None]]:
                 call, output = entry["call"], entry["output"]
                 if isinstance(call, str) and isinstance(output, str | None):
                     kind = CutOff if entry.get("cut_off") else Output
-                    yield call, None if output is None else kind(output, **entry.get("output_data", {}))
+                    yield call, None if output is None else compact(kind(output, **entry.get("output_data", {})))

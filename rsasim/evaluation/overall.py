@@ -11,10 +11,13 @@ from rsasim.core.metric import Metric
 from rsasim.core.records import ConditionRecord, RunRecord
 from rsasim.core.settings import number
 from rsasim.errors import ConfigError, suggest
+from rsasim.evaluation.counted import NOTHING, Counted, Groups, metrics_of, pooled
 from rsasim.evaluation.metrics import metric_of
-from rsasim.evaluation.scores import POOLED, Place, differences, is_scored, places_in, score_row
-from rsasim.evaluation.tally import Comparison, Counted, Tally, grouped, metrics_of, pooled
-from rsasim.tasks.records import OverallScore, Prediction
+from rsasim.evaluation.rounds import confidence_of
+from rsasim.evaluation.scores import POOLED, Place, differences, places_in, score_row
+from rsasim.evaluation.tally import Comparison, Tally
+from rsasim.tasks.records import OverallScore
+from rsasim.tasks.task import SIGNAL
 
 OVERALL = "overall"
 """The condition of an overall score. An enhancer's has its name after a hyphen."""
@@ -78,25 +81,25 @@ def perturbed(places: Sequence[Place]) -> list[Place]:
     return [place for place in raw if place.name not in roots] or raw
 
 
-def overall_rows(predictions: Sequence[Prediction], record: RunRecord) -> list[OverallScore]:
+def overall_rows(groups: Groups, record: RunRecord) -> list[OverallScore]:
     """The rows of ``overall.jsonl``."""
-    groups = grouped(predictions)
     rows: list[OverallScore] = []
-    for task in dict.fromkeys(task for _, task in groups):
+    for task in dict.fromkeys(task for _, task in groups if task != SIGNAL):
         models = {model: found for (model, own), found in groups.items() if own == task and metrics_of(found)}
         rows += _rows_of_task(task, models, record) if models else ()
     return rows
 
 
-def _rows_of_task(
-    task: str, models: Mapping[str, dict[str, list[Counted]]], record: RunRecord
-) -> Iterator[OverallScore]:
+def _rows_of_task(task: str, models: Mapping[str, dict[str, Counted]], record: RunRecord) -> Iterator[OverallScore]:
     metric = metric_of(record, task, metrics_of(next(iter(models.values())))[0])
     places = places_in(record["conditions"])
     if record["tasks"][task].get("is_pooled"):
-        places, models = [Place(POOLED, {}, None, None)], {name: {POOLED: pooled(own)} for name, own in models.items()}
+        names = list(dict.fromkeys(name for own in models.values() for name in own))
+        places = [Place(POOLED, {}, None, None)]
+        models = {name: {POOLED: pooled(own, names)} for name, own in models.items()}
     tallies = {
-        name: {place.name: Tally(own.get(place.name, ()), metric) for place in places} for name, own in models.items()
+        name: {place.name: Tally.of(own.get(place.name, NOTHING), metric) for place in places}
+        for name, own in models.items()
     }
     # A condition that some model lacks would make the models' averages incomparable.
     places = [place for place in places if all(own[place.name].total for own in tallies.values())]
@@ -105,10 +108,11 @@ def _rows_of_task(
     for place in places:
         if weight := weights.get(place.name if place.enhancer is None else place.baseline or ""):
             groups.setdefault(place.enhancer, []).append((place, weight))
-    empty = Tally((), metric)
+    empty, confidence = Tally.of(NOTHING, metric), confidence_of(record)
 
     def compared(pairs: Iterable[Pair]) -> Comparison:
-        return Tally.compared_with(*compared_overall(pairs, metric))
+        ours, theirs = compared_overall(pairs, metric)
+        return ours.compared_with(theirs, confidence)
 
     for model, own in tallies.items() if groups[None] else ():
         for enhancer, members in groups.items():
@@ -124,10 +128,10 @@ def _rows_of_task(
                 for rival, theirs in tallies.items()
                 if rival != model
             }
-            counted = [each for place, _ in members for each in filter(is_scored, models[model][place.name])]
+            counted = [models[model][place.name] for place, _ in members]
             whole = Place(f"{OVERALL}-{enhancer}" if enhancer else OVERALL, {}, baseline, enhancer)
             yield {
-                **score_row(model, task, whole, tally, change, counted),
+                **score_row(model, task, whole, tally, change, counted, confidence),
                 "versus": differences(versus) or None,
                 "weights": {place.name: weight / sum(weight for _, weight in members) for place, weight in members},
             }

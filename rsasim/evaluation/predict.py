@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import collections
+import contextlib
 import functools
-import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import cast
-
-import numpy as np
 
 from rsasim.conditions.condition import CLEAN
 from rsasim.core.clip import PLAYBACK
@@ -17,29 +14,22 @@ from rsasim.core.records import Row
 from rsasim.corpus.store.folder import Corpus, inside, record_of
 from rsasim.corpus.store.record import read_record
 from rsasim.datasets.items import Item
-from rsasim.dsp.audio import DEFAULT_RATE, Audio
+from rsasim.dsp.audio import Audio
 from rsasim.errors import ItemError
 from rsasim.evaluation.calls import Caller
-from rsasim.evaluation.item_scores import same_as_silence
-from rsasim.evaluation.metrics import SAME_AS_SILENCE
 from rsasim.evaluation.outputs import data_of
+from rsasim.evaluation.silence_probes import with_silence_tried
 from rsasim.io.decoding import read_audio
-from rsasim.io.json import json_line, read_records
+from rsasim.io.json import read_records
+from rsasim.io.spool import BATCH, Spool, batched
 from rsasim.models.model import CutOff, Model
 from rsasim.models.queries import Answer, Query, Sound
-from rsasim.models.reasoning import without_reasoning
 from rsasim.notices import notice, pluralize
 from rsasim.tasks.cues import cue_of
 from rsasim.tasks.records import Prediction, StoredFile, TaskItem
 from rsasim.tasks.stored import kind_of
 from rsasim.tasks.task import Task
 from rsasim.text.languages import Languages
-
-DEAF_SHARE = 0.9
-"""The share of answers that equal those for silence, from which a model is flagged."""
-
-_SILENCE = Sound("silence", "silence", 3.0, lambda: (np.zeros(3 * DEFAULT_RATE, np.float32), DEFAULT_RATE))
-_LEAST_CLIPS, MOST_PROBES = 3, 8
 
 
 def item_of(row: Row, languages: Languages | None = None) -> TaskItem:
@@ -78,11 +68,11 @@ def source_item(item: Item) -> TaskItem:
     }
 
 
-def items_in(corpus: Corpus) -> list[TaskItem]:
+def items_in(corpus: Corpus) -> Spool[TaskItem]:
     """A corpus's items, in the order in which its conditions were asked for."""
     order = {name: index for index, name in enumerate(corpus.conditions)}
     languages = Languages.recorded(record_of(corpus))
-    return sorted((item_of(row, languages) for row in corpus), key=lambda item: order[item["condition"]])
+    return Spool(item_of(row, languages) for row in corpus).sorted_by(lambda item: order[item["condition"]])
 
 
 def queries_for(folder: Path, items: Iterable[TaskItem], task: Task) -> Iterator[tuple[TaskItem, Query]]:
@@ -151,34 +141,45 @@ def ask_model(
 
 def predict(
     folder: Path, items: Sequence[TaskItem], name: str, model: Model, tasks: Mapping[str, Task], caller: Caller
-) -> list[Prediction]:
+) -> Iterator[Prediction]:
     """A model's prediction for each task and item. A failed call has its error in place of an output."""
-    predictions = []
     for task_name, task in tasks.items():
         chosen = task.items_to_ask(items)
-        asked = list(queries_for(folder, chosen, task))
-        if not chosen and not caller.is_for_shard:
-            notice(f"No clip is left for {task_name}. See skipped.jsonl.")
-        if len(asked) < len(chosen):
-            lacking = pluralize(len(chosen) - len(asked), "clip")
-            notice(f"Not scored in {task_name}, for lack of a reference or a column of the prompt: {lacking}.")
-        rows = ask_model(name, model, task_name, asked, caller)
-        if model.takes_prompt:
-            _try_silence(name, model, rows, caller)
-        predictions += rows
-    return predictions
+        # A model that is made of others gets a bar for each of them.
+        is_long = len(chosen) > BATCH and not model.part_models()
+        with caller.in_parts(), caller.one_bar(name, len(chosen)) if is_long else contextlib.nullcontext():
+            parts = batched(queries_for(folder, chosen, task))
+            rows = Spool(row for asked in parts for row in ask_model(name, model, task_name, asked, caller))
+        if not caller.is_for_shard or chosen:
+            mention_unasked(task_name, len(chosen), len(rows))
+        yield from with_silence_tried(name, model, rows, caller)
+
+
+def mention_unasked(task: str, chosen: int, asked: int) -> None:
+    """Say so if a task has no clips, or cannot ask about all that it chose."""
+    if not chosen:
+        notice(f"No clip is left for {task}. See skipped.jsonl.")
+    if asked < chosen:
+        lacking = pluralize(chosen - asked, "clip")
+        notice(f"Not scored in {task}, for lack of a reference or a column of the prompt: {lacking}.")
 
 
 def with_earlier(
-    folder: Path, predictions: list[Prediction], items: Sequence[TaskItem], tasks: Mapping[str, Task]
-) -> list[Prediction]:
+    folder: Path, predictions: Iterable[Prediction], items: Sequence[TaskItem], tasks: Mapping[str, Task]
+) -> Iterator[Prediction]:
     """The predictions, and those of other models and tasks whose audio, prompt and language still hold."""
-    path, made = folder / "predictions.jsonl", {(row["model"], row["task"]) for row in predictions}
-    current = {(item["id"], item["sha256"]): item for item in items}
-    record, kept = read_record(folder), []
+    path, made = folder / "predictions.jsonl", set()
+    for row in predictions:
+        made.add((row["model"], row["task"]))
+        yield row
+    if not path.is_file():
+        return
+    places = {item["id"]: place for place, item in enumerate(items)}
+    record = read_record(folder)
     stored = record.get("tasks", {}) if record else {}
-    for row in read_records(path, Prediction) if path.is_file() else ():
-        if (row["model"], row["task"]) not in made and (item := current.get((row["id"], row["sha256"]))):
+    for row in read_records(path, Prediction):
+        is_other = (row["model"], row["task"]) not in made and row["id"] in places
+        if is_other and (item := items[places[row["id"]]])["sha256"] == row["sha256"]:
             task = tasks.get(row["task"])
             is_tasks_own = (task or kind_of(stored.get(row["task"], {}))).own_items_per_clip > 0
             updated: Prediction = row if is_tasks_own else {**row, **item}
@@ -187,63 +188,8 @@ def with_earlier(
             elif "language" in row and row["language"] != item.get("language", row["language"]):
                 changed = "language"
             else:
-                kept.append(updated)
+                yield updated
                 continue
             notice(
                 f"{row['model']} had another {changed} for {row['task']}, so it leaves the scores. Its outputs stay."
             )
-    return predictions + kept
-
-
-def merge_silence_probes(predictions: Sequence[Prediction]) -> set[str]:
-    """Leave shards' scored predictions, in a run's order, with only the probes that the whole run would have made.
-
-    Returns the calls that it would not have made.
-    """
-    made: set[str] = set()
-    wanted = {row.get("call") for row in predictions}
-    for _, own in itertools.groupby(predictions, lambda row: (row["model"], row["task"])):
-        probed = [row for row in own if "silence_calls" in row]
-        prompts = _prompts_to_probe(probed) if _seems_deaf(probed) else []
-        # A prompt that is among the run's first is among the first of the shard in which it first occurs.
-        firsts = {row["prompt"]: row for row in reversed(probed) if row["prompt"] in prompts}
-        for_silence = {prompt: row["silence_output"] for prompt, row in firsts.items()}
-        wanted.update(call for row in firsts.values() for call in row["silence_calls"])
-        for row in probed:
-            made.update(row.pop("silence_calls"))
-            row["silence_output"] = output = for_silence.get(row["prompt"] or "")
-            if not prompts:
-                del row["silence_output"]
-            if row["counts"] is not None:
-                row["counts"].pop(SAME_AS_SILENCE.name, None)
-                if output is not None:
-                    row["counts"][SAME_AS_SILENCE.name] = same_as_silence(row)
-    return made - wanted
-
-
-def _try_silence(name: str, model: Model, rows: Sequence[Prediction], caller: Caller) -> None:
-    """Where the outputs hardly depend on the audio, add each one's ``silence_output``.
-
-    A server answers as usual when it has dropped the audio, as some do for a text model. A shard cannot tell what
-    the whole run will show, and a merge calls no model, so a shard always asks.
-    """
-    answered = [row for row in rows if row["output"] is not None]
-    if not caller.is_for_shard and not _seems_deaf(answered):
-        return
-    probes = {prompt: caller.probe(name, model, Query(prompt, (_SILENCE,))) for prompt in _prompts_to_probe(answered)}
-    for row in answered:
-        row["silence_output"], calls = probes.get(row["prompt"] or "", (None, []))
-        if caller.is_for_shard:
-            row["silence_calls"] = calls
-
-
-def _seems_deaf(answered: Sequence[Prediction]) -> bool:
-    outputs: dict[str | None, collections.Counter[str]] = collections.defaultdict(collections.Counter)
-    for row in answered:
-        outputs[row["prompt"]][without_reasoning(row["output"] or "").strip() + json_line(row.get("output_data"))] += 1
-    alike = sum(max(counts.values()) for counts in outputs.values())
-    return len({row["source_id"] for row in answered}) >= _LEAST_CLIPS and alike >= DEAF_SHARE * len(answered)
-
-
-def _prompts_to_probe(answered: Sequence[Prediction]) -> list[str]:
-    return list(dict.fromkeys(row["prompt"] or "" for row in answered))[:MOST_PROBES]

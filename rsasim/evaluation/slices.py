@@ -5,9 +5,11 @@ from __future__ import annotations
 import bisect
 import collections
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rsasim.conditions.condition import Condition
 from rsasim.core.policies import Policy, options_of
@@ -22,6 +24,19 @@ _NONE, _OTHER = "(none)", "(other)"
 _OF_CLIPS = ("duration", "snr_db", "speech_band_snr_db", "rt60_s", "k", "si_sdr_db", "stoi", "speech_rate", "loss_rate")
 
 
+class Slicer(NamedTuple):
+    """A column's groups in order, and the group of each value."""
+
+    names: list[str]
+    groups: Mapping[str | None, str]
+
+    def masks(self, values: NDArray[np.object_]) -> Iterator[tuple[str, NDArray[np.bool_]]]:
+        """Each group's name, with which of some values belong to it."""
+        places = {name: place for place, name in enumerate(self.names)}
+        own = np.array([places[self.groups.get(value, _NONE)] for value in values.tolist()], int)
+        return ((name, own == place) for name, place in places.items())
+
+
 def checked_slices(slices: object) -> tuple[str, ...]:
     """The columns of the setting ``slices``."""
     columns = [slices] if isinstance(slices, str) else slices or ()
@@ -31,23 +46,22 @@ def checked_slices(slices: object) -> tuple[str, ...]:
 
 
 def check_slices(
-    columns: Sequence[str], items: Sequence[TaskItem], conditions: Sequence[Condition], source: str
+    columns: Sequence[str], items: Iterable[TaskItem], conditions: Sequence[Condition], source: str
 ) -> None:
     """Refuse a column that neither the data nor the rendering gives."""
     of_voices = ("speaker", "gender") if any(condition.pipeline.speaks for condition in conditions) else ()
     stages = [(slot, stage) for condition in conditions for slot, stage in condition.pipeline.items()]
     measured = {f"{slot}_choice" for slot, stage in stages if isinstance(stage, Policy)}
     measured.update(name for _, stage in stages for option in options_of(stage) for name in type(option).measures)
-    measured.update(name for item in items if columns for name in item.get("measured") or ())
-    for name in columns:
+    for name in (name for name in columns if name not in (*_OF_CLIPS, *of_voices, *measured)):
         column = name.removeprefix("original_") if of_voices else name
-        if name not in (*_OF_CLIPS, *of_voices, *measured) and all(column_of(item, column) is None for item in items):
+        if all(column_of(item, column) is None and name not in (item.get("measured") or ()) for item in items):
             raise no_column(items, name, source, "slices")
 
 
-def slicer(items: Sequence[TaskItem], column: str) -> tuple[list[str], Callable[[TaskItem], str]]:
-    """A column's groups in order, and the group of an item. A quantity is cut at its quartiles."""
-    counts = collections.Counter(_value(item, column) for item in items)
+def slicer(values: collections.Counter[str | None], column: str) -> Slicer:
+    """A column's groups, from how often it has each value. A quantity is cut at its quartiles."""
+    counts = values.copy()
     last = [_NONE] if counts.pop(None, 0) else []
     numbers = {value: _number(str(value)) for value in counts}
     is_numeric = all(map(math.isfinite, numbers.values())) and column_key(column) not in SPEAKER_COLUMNS
@@ -62,10 +76,11 @@ def slicer(items: Sequence[TaskItem], column: str) -> tuple[list[str], Callable[
         names = [str(value) for value in sorted(common, key=lambda value: numbers[value] if is_numeric else str(value))]
         groups = {value: str(value) if value in common else _OTHER for value in counts}
         names += [_OTHER] if len(counts) > _MOST_VALUES else []
-    return names + last, lambda item: groups.get(_value(item, column), _NONE)
+    return Slicer(names + last, groups)
 
 
-def _value(item: TaskItem, column: str) -> str | None:
+def value_in(item: TaskItem, column: str) -> str | None:
+    """An item's value in a column of the data, or else in a measured label."""
     value = column_of(item, column)
     if value is None or column == "duration":
         found = item.get(column) if column == "duration" else (item.get("measured") or {}).get(column)

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 CONFIDENCE = 0.95
+CONFIDENCE_IN_ROUNDS = 0.97
+"""A run that stops at a narrow interval favours samples that look alike by chance. At this level, about 95% hold."""
+
 LEAST_SPEAKERS = 5
 LEAST_CLIPS = 5
 MOST_CLIPS_TO_ADVISE = 100_000
@@ -28,9 +30,9 @@ class Estimate(NamedTuple):
 
 
 def pooled_rate(
-    counts: Sequence[float],
-    totals: Sequence[float],
-    clusters: Sequence[str],
+    counts: ArrayLike,
+    totals: ArrayLike,
+    clusters: ArrayLike,
     *,
     scale: str = "linear",
     confidence: float = CONFIDENCE,
@@ -52,7 +54,7 @@ def pooled_rate(
     if scale == "linear":
         return Estimate(value, value - half_width, value + half_width)
     # Clusters that happen to agree are no proof that a rate is known better than independent trials would tell it.
-    independent = _z_squared(confidence) / float(np.sum(totals))
+    independent = _z_squared(confidence) / _sum(totals)
     if scale == "events":
         # The same for a Poisson count. With no event at all, the upper limit is about 3.8 events in the total time.
         root, reach = math.sqrt(value), max(half_width / math.sqrt(value) if value else 0, math.sqrt(independent)) / 2
@@ -66,9 +68,9 @@ def pooled_rate(
 
 
 def paired_change(
-    after: tuple[Sequence[float], Sequence[float]],
-    before: tuple[Sequence[float], Sequence[float]],
-    clusters: Sequence[str],
+    after: tuple[ArrayLike, ArrayLike],
+    before: tuple[ArrayLike, ArrayLike],
+    clusters: ArrayLike,
     *,
     scale: str = "linear",
     confidence: float = CONFIDENCE,
@@ -85,14 +87,14 @@ def paired_change(
         return Estimate(new - old, None, None)
     half_width = _half_width(new_left_out - old_left_out, confidence)
     if scale == "events":
-        half_width = max(half_width, _z_squared(confidence) / math.fsum(after[1]))
+        half_width = max(half_width, _z_squared(confidence) / _sum(after[1]))
     elif scale != "linear":
         # That no count has changed in n trials does not show that none would. This is Wilson's bound for 0 of n.
-        half_width = max(half_width, 1 / (1 + math.fsum(after[1]) / _z_squared(confidence)))
+        half_width = max(half_width, 1 / (1 + _sum(after[1]) / _z_squared(confidence)))
     return Estimate(new - old, new - old - half_width, new - old + half_width)
 
 
-def winsorized(differences: Sequence[float]) -> NDArray[np.float64]:
+def winsorized(differences: ArrayLike) -> NDArray[np.float64]:
     """Paired differences, with the four largest in size cut down to the size of the fifth.
 
     At most a fifth of those that are not zero are cut. Both signs are treated alike, so differences that are symmetric
@@ -127,15 +129,20 @@ def wilson(count: float, total: float) -> Estimate:
 
 
 def _jackknifed(
-    counts: Sequence[float], totals: Sequence[float], clusters: Sequence[str]
+    counts: ArrayLike, totals: ArrayLike, clusters: ArrayLike
 ) -> tuple[float | None, NDArray[np.float64] | None]:
     """A pooled rate, and the same without each cluster in turn."""
-    count, total = math.fsum(counts), math.fsum(totals)
+    count, total = _sum(counts), _sum(totals)
     if total == 0:
         return None, None
     _, members = np.unique(np.asarray(clusters), return_inverse=True)
     counts_left, totals_left = count - np.bincount(members, counts), total - np.bincount(members, totals)
-    return count / total, counts_left / totals_left if totals_left.all() else None
+    # Rounding may leave a trace of a total that one cluster holds alone.
+    return count / total, counts_left / totals_left if totals_left.min() > 1e-12 * total else None
+
+
+def _sum(values: ArrayLike) -> float:
+    return float(np.sum(np.asarray(values, float)))
 
 
 def _half_width(left_out: NDArray[np.float64], confidence: float) -> float:

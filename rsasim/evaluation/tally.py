@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+import functools
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rsasim.core.metric import PERCENT, Metric
-from rsasim.datasets.columns import speaker_of
+from rsasim.evaluation.counted import NO_SPEAKER, Counted
 from rsasim.evaluation.statistics import (
     CONFIDENCE,
     LEAST_CLIPS,
@@ -20,20 +22,10 @@ from rsasim.evaluation.statistics import (
     wilson,
     winsorized,
 )
-from rsasim.tasks.records import Prediction
 
-_Columns = tuple[list[float], list[float]]
-
-
-class Counted(NamedTuple):
-    """A prediction, with its speaker looked up once."""
-
-    row: Prediction
-    speaker: str | None
-
-    @classmethod
-    def of(cls, row: Prediction) -> Counted:
-        return cls(row, speaker_of(row["meta"]))
+_Columns = tuple[NDArray[np.float64], NDArray[np.float64]]
+_SUMMED = ("raw", "capped", "total")
+_CELL = np.dtype([*((name, float) for name in _SUMMED), *((name, np.int64) for name in ("item", "speaker", "clip"))])
 
 
 class Comparison(NamedTuple):
@@ -55,14 +47,6 @@ class Comparison(NamedTuple):
     bounds: Estimate
 
 
-class _Cell(NamedTuple):
-    raw: float
-    capped: float
-    total: float
-    speaker: str | None
-    clip: str
-
-
 def is_capped(metric: Metric) -> bool:
     """Whether a metric is an error rate that can pass 100%, as a repetition loop makes WER do."""
     return metric.interval == "rate" and metric.unit == PERCENT
@@ -74,18 +58,23 @@ def robust_title(metric: Metric) -> str:
 
 
 class Tally:
-    """The predictions of one model, task and condition that have a metric, by source id."""
+    """The predictions of one model, task and condition that have a metric. It has a cell for each item."""
 
-    def __init__(self, counted: Iterable[Counted], metric: Metric) -> None:
-        self.metric = metric
-        self._cells: dict[str, _Cell] = {}
-        for row, speaker in counted:
-            if counts := (row.get("counts") or {}).get(metric.name):
-                count, total = counts
-                # Words that were invented for a clip with none still count once.
-                capped = min(count, max(total, 1)) if is_capped(metric) else count
-                # A task may make several predictions of one clip, and they all have its id.
-                self._cells[row["source_id"]] = _Cell(count, capped, total, speaker, row.get("clip", row["id"]))
+    def __init__(self, cells: NDArray[Any], metric: Metric) -> None:
+        self._cells, self.metric = cells, metric
+
+    @classmethod
+    def of(cls, counted: Counted, metric: Metric) -> Tally:
+        """Those of some predictions that have a metric."""
+        pairs = counted.counts.get(metric.name, np.full((len(counted), 2), np.nan))
+        chosen = ~np.isnan(pairs[:, 1])
+        cells = np.empty(np.count_nonzero(chosen), _CELL)
+        cells["raw"], cells["total"] = pairs[chosen].T
+        # Words that were invented for a clip with none still count once.
+        cells["capped"] = np.minimum(cells["raw"], np.maximum(cells["total"], 1) if is_capped(metric) else np.inf)
+        for name in ("item", "speaker", "clip"):
+            cells[name] = counted.facts[name][chosen]
+        return cls(cells, metric)
 
     @classmethod
     def mean_of(cls, parts: Sequence[tuple[Tally, float]], metric: Metric) -> Tally:
@@ -93,17 +82,17 @@ class Tally:
 
         Each clip is still one item, since its copies in several conditions are no independent evidence.
         """
-        mean, parts = cls((), metric), [(tally, weight) for tally, weight in parts if weight and tally.total]
+        parts = [(tally, weight) for tally, weight in parts if weight and tally.total]
         weights = sum(weight for _, weight in parts)
         usual_total = sum(weight * tally.total for tally, weight in parts) / (weights or 1)
-        for tally, weight in parts:
-            factor = weight / weights * usual_total / tally.total
-            for id, cell in tally._cells.items():
-                raw, capped, total, *_ = mean._cells.get(id) or (0, 0, 0)
-                mean._cells[id] = cell._replace(
-                    raw=raw + factor * cell.raw, capped=capped + factor * cell.capped, total=total + factor * cell.total
-                )
-        return mean
+        every = np.concatenate([np.empty(0, _CELL), *(tally._cells for tally, _ in parts)])
+        factors = [weight / weights * usual_total / tally.total for tally, weight in parts]
+        scale = np.repeat(factors, np.array([len(tally) for tally, _ in parts], int))
+        _, firsts, members = np.unique(every["item"], return_index=True, return_inverse=True)
+        cells = every[firsts]
+        for name in _SUMMED:
+            cells[name] = np.bincount(members, scale * every[name])
+        return cls(cells, metric)
 
     def __len__(self) -> int:
         return len(self._cells)
@@ -111,7 +100,8 @@ class Tally:
     @property
     def total(self) -> float:
         """The rate's denominator."""
-        return sum(cell.total for cell in self._cells.values())
+        total = float(self._cells["total"].sum())
+        return int(total) if total.is_integer() else total
 
     @property
     def is_independent(self) -> bool:
@@ -120,18 +110,16 @@ class Tally:
 
     def shared_with(self, other: Tally) -> Tally:
         """Its items that the other has too."""
-        shared = Tally((), self.metric)
-        shared._cells = {id: cell for id, cell in self._cells.items() if id in other._cells}
-        return shared
+        return Tally(self._cells[np.isin(self._cells["item"], other._cells["item"])], self.metric)
 
     def has_speakers(self) -> bool:
         """Whether there are enough speakers for them to be the clusters."""
-        return len({cell.speaker for cell in self._cells.values()} - {None}) >= LEAST_SPEAKERS
+        return bool(np.count_nonzero(np.unique(self._cells["speaker"]) != NO_SPEAKER) >= LEAST_SPEAKERS)
 
     def estimate(self, confidence: float = CONFIDENCE) -> Estimate:
         """The pooled rate. It has no interval if that would rest on too few clips."""
         if self.is_independent and confidence == CONFIDENCE:
-            return wilson(*map(sum, self._columns()))
+            return wilson(*(float(column.sum()) for column in self._columns()))
         found = self._rate(self._columns(), confidence)
         if found.low is None or self._rests_on_a_few_loops():
             return Estimate(found.value, None, None)
@@ -146,10 +134,10 @@ class Tally:
     def compared_with(self, other: Tally, confidence: float = CONFIDENCE) -> Comparison:
         """This rate minus another."""
         after = self.shared_with(other)
-        before = Tally((), other.metric)
-        before._cells = {
-            id: other._cells[id]._replace(speaker=cell.speaker, clip=cell.clip) for id, cell in after._cells.items()
-        }
+        order = np.argsort(other._cells["item"])
+        cells = other._cells[order[np.searchsorted(other._cells["item"][order], after._cells["item"])]]
+        cells["speaker"], cells["clip"] = after._cells["speaker"], after._cells["clip"]
+        before = Tally(cells, other.metric)
         robust = after._change(after._winsorized_against(before), before._columns(capped=True), before, confidence)
         bounds = after._change(after._columns(), before._columns(), before, confidence)
         if bounds.low is not None and bounds.high is not None and (after._has_excess() or before._has_excess()):
@@ -168,7 +156,9 @@ class Tally:
         if found.value is None or found.low is None or found.high is None:
             return None
         half_width = found.value - found.low if found.value > edge else found.high - found.value
-        return clips_to_settle(abs(found.value - edge), half_width, len(self), len(set(self._clusters())), confidence)
+        return clips_to_settle(
+            abs(found.value - edge), half_width, len(self), len(np.unique(self._clusters)), confidence
+        )
 
     def _verdict(self, robust: Estimate) -> str | None:
         if robust.value is None or self.metric.better is None:
@@ -178,13 +168,13 @@ class Tally:
         return "helps" if (robust.value < 0) == (self.metric.better == "lower") else "hurts"
 
     def _rate(self, columns: _Columns, confidence: float) -> Estimate:
-        found = pooled_rate(*columns, self._clusters(), scale=self._scale, confidence=confidence)
+        found = pooled_rate(*columns, self._clusters, scale=self._scale, confidence=confidence)
         return found if len(self) >= LEAST_CLIPS else Estimate(found.value, None, None)
 
     def _change(self, own: _Columns, theirs: _Columns, before: Tally, confidence: float) -> Estimate:
         scales = {self._scale, before._scale}
         scale = next(scale for scale in ("linear", "events", "rate", "share") if scale in scales)
-        value, low, high = paired_change(own, theirs, self._clusters(), scale=scale, confidence=confidence)
+        value, low, high = paired_change(own, theirs, self._clusters, scale=scale, confidence=confidence)
         if value is None or low is None or high is None or len(self) < LEAST_CLIPS:
             return Estimate(value, None, None)
         if scale == "linear":
@@ -196,54 +186,33 @@ class Tally:
         return Estimate(value, min(max(low, -was.high), value), max(min(high, highest), value))
 
     def _winsorized_against(self, before: Tally) -> _Columns:
-        (counts, totals), (old, old_totals) = (map(np.array, each._columns(capped=True)) for each in (self, before))
+        (counts, totals), (old, old_totals) = (each._columns(capped=True) for each in (self, before))
         # What each count would be if its clip had kept its rate. The totals differ only where the references do.
         kept = old * np.divide(totals, old_totals, out=np.ones(len(totals)), where=old_totals > 0)
-        return list(kept + winsorized(np.round(counts - kept, 12))), list(totals)
+        return kept + winsorized(np.round(counts - kept, 12)), totals
 
     def _has_excess(self) -> bool:
-        return any(cell.raw > cell.capped for cell in self._cells.values())
+        return bool((self._cells["raw"] > self._cells["capped"]).any())
 
     def _rests_on_a_few_loops(self) -> bool:
         """Whether most of the errors are those that a few clips have beyond their cap."""
-        excess = [cell.raw - cell.capped for cell in self._cells.values() if cell.raw > cell.capped]
-        return 0 < len(excess) < LEAST_CLIPS and sum(excess) > sum(cell.capped for cell in self._cells.values())
+        excess = self._cells["raw"] - self._cells["capped"]
+        return bool(0 < np.count_nonzero(excess) < LEAST_CLIPS and excess.sum() > self._cells["capped"].sum())
 
     @property
     def _scale(self) -> str:
-        cells = self._cells.values()
-        if self.metric.interval == "mean" or any(cell.raw < 0 for cell in cells):
+        counts, totals = self._columns()
+        if self.metric.interval == "mean" or (counts < 0).any():
             return "linear"
         if self.metric.interval == "events":
             return "events"
-        return "rate" if self.metric.interval == "rate" or any(cell.raw > cell.total for cell in cells) else "share"
+        return "rate" if self.metric.interval == "rate" or (counts > totals).any() else "share"
 
     def _columns(self, *, capped: bool = False) -> _Columns:
-        cells = self._cells.values()
-        return [cell.capped if capped else cell.raw for cell in cells], [cell.total for cell in cells]
+        return self._cells["capped" if capped else "raw"], self._cells["total"]
 
-    def _clusters(self) -> list[str]:
-        by_speaker, cells = self.has_speakers(), self._cells.values()
-        return [f"speaker {cell.speaker}" if by_speaker and cell.speaker else f"item {cell.clip}" for cell in cells]
-
-
-def grouped(predictions: Iterable[Prediction]) -> dict[tuple[str, str], dict[str, list[Counted]]]:
-    """Predictions by model and task, and then by condition."""
-    groups: dict[tuple[str, str], dict[str, list[Counted]]] = {}
-    for row in predictions:
-        if "counts" in row:
-            groups.setdefault((row["model"], row["task"]), {}).setdefault(row["condition"], []).append(Counted.of(row))
-    return groups
-
-
-def pooled(by_condition: dict[str, list[Counted]]) -> list[Counted]:
-    """Several conditions' predictions as one's. Each is then an item of its own, and remembers its ``clip``."""
-    every = (counted for found in by_condition.values() for counted in found)
-    return [Counted({**row, "source_id": row["id"], "clip": row["source_id"]}, speaker) for row, speaker in every]
-
-
-def metrics_of(by_condition: dict[str, list[Counted]]) -> list[str]:
-    """The metrics that any of the predictions has, the main one first."""
-    return list(
-        {metric: None for counted in by_condition.values() for row, _ in counted for metric in row["counts"] or ()}
-    )
+    @functools.cached_property
+    def _clusters(self) -> NDArray[np.int64]:
+        """Each cell's speaker, or else its clip as a negative number."""
+        speakers = self._cells["speaker"]
+        return np.where(self.has_speakers() & (speakers != NO_SPEAKER), speakers, -1 - self._cells["clip"])

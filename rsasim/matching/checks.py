@@ -15,8 +15,8 @@ import numpy as np
 
 from rsasim.core.clip import Clip
 from rsasim.core.pipeline import Pipeline
-from rsasim.corpus.signal_metrics import stoi
 from rsasim.datasets.items import Item
+from rsasim.dsp.intelligibility import stoi
 from rsasim.errors import ItemError
 from rsasim.matching.copies import Copy
 from rsasim.matching.settings import Fitted

@@ -9,7 +9,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
@@ -20,10 +20,9 @@ from rsasim.corpus.store.listings import MANIFEST
 from rsasim.report.clip_examples import Recording, floor_plan, recording_of
 from rsasim.report.explorer_takes import Take, TaskTakes, takes_of
 from rsasim.report.floor_plan import Floor
-from rsasim.report.results import Results, rows_in
+from rsasim.report.results import Results, read_predictions, rows_in
 from rsasim.report.study import Study
-from rsasim.report.worst_items import Case, worst_cases
-from rsasim.tasks.records import Prediction
+from rsasim.report.worst_items import Case, listed_clips, worst_cases
 
 # What the page itself may hold.
 _AUDIO_BYTES, _TEXT_BYTES = 12_000_000, 2_000_000
@@ -44,23 +43,29 @@ class Example(NamedTuple):
 
 
 class Explorer(NamedTuple):
-    """What ``explorer.html.j2`` shows, what ``explorer.js`` reads, and the files that it loads from beside the page."""
+    """What ``explorer.html.j2`` shows, what ``explorer.js`` reads, and the files that it loads from beside the page.
+
+    Attributes:
+        unlisted: How many of the run's clips it has no room for.
+    """
 
     examples: list[Example]
     titles: dict[str, str]
     data: dict[str, object]
     files: dict[str, bytes]
+    unlisted: int
 
 
-def explorer_of(
-    results: Results, predictions: Sequence[Prediction], folder: Path, corpus: Path, record: RunRecord | None
-) -> Explorer | None:
-    """The explorer of a page that is written to ``folder``, for audio that lies in ``corpus``. None without clips."""
-    tasks = takes_of(results, predictions, record.get("tasks", {}) if record else {})
-    study = Study(results, folder, predictions)
+def explorer_of(study: Study) -> Explorer | None:
+    """The explorer of a run's page. It is None if the run has no clips."""
+    results, folder, corpus, record = study.results, study.folder, study.corpus, study.record
+    clips = listed_clips(study)
+    predictions = (row for row in read_predictions(folder) if row["source_id"] in clips)
+    heard: dict[str | None, str | None] = {}
+    tasks = takes_of(results, predictions, record.get("tasks", {}) if record else {}, heard)
     cases = worst_cases(study, tasks)
     tasks = tasks or {"": TaskTakes()}
-    rows = _join_manifest(tasks, predictions, corpus, cases)
+    rows = _join_manifest(tasks, heard, corpus, cases, clips)
     tasks = {name: task for name, task in tasks.items() if task.takes}
     if not tasks:
         return None
@@ -80,7 +85,7 @@ def explorer_of(
         "cases": [case._asdict() for case in cases],
         "folders": _folders(folder, corpus),
     }
-    return Explorer(examples, titles, data, files)
+    return Explorer(examples, titles, data, files, len(study.speakers_by_clip) - len(clips))
 
 
 def _conditions(results: Results, tasks: Mapping[str, TaskTakes], record: RunRecord | None) -> list[ConditionRecord]:
@@ -107,14 +112,21 @@ def _chain(
 
 
 def _join_manifest(
-    tasks: Mapping[str, TaskTakes], predictions: Sequence[Prediction], corpus: Path, cases: Sequence[Case]
+    tasks: Mapping[str, TaskTakes],
+    heard: Mapping[str | None, str | None],
+    corpus: Path,
+    cases: Sequence[Case],
+    listed: Container[str],
 ) -> dict[str | None, Row]:
     """Add the takes that no model was asked about, and mark those whose audio is no longer what the models heard.
+
+    Args:
+        heard: The digest of each file that a model heard.
+        listed: The clips that the page has room for.
 
     Returns:
         The manifest's rows for the worst cases' clips, by file.
     """
-    heard = {row.get("audio_filepath"): row.get("sha256") for row in predictions}
     clips = {name: {clip for own in task.takes.values() for clip in own} for name, task in tasks.items()}
     worst = {case.clip for case in cases}
     # A task may ask several questions of one clip, each under an id of its own.
@@ -128,7 +140,7 @@ def _join_manifest(
         elif file in files or row["source_id"] in worst:
             rows[file] = row
         for name, task in tasks.items():
-            if not task.models or row["source_id"] in clips[name]:
+            if row["source_id"] in (clips[name] if task.models else listed):
                 task.take(row)
     for take in (take for task in tasks.values() for own in task.takes.values() for take in own.values()):
         if take["file"] in changed:

@@ -6,7 +6,7 @@ import dataclasses
 import functools
 import itertools
 import string
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NotRequired, TypedDict
 
 from rapidfuzz.distance import Levenshtein
@@ -88,9 +88,12 @@ class TaskTakes:
 
 
 def takes_of(
-    results: Results, predictions: Sequence[Prediction], records: Mapping[str, TaskRecord]
+    results: Results,
+    predictions: Iterable[Prediction],
+    records: Mapping[str, TaskRecord],
+    heard: dict[str | None, str | None],
 ) -> dict[str, TaskTakes]:
-    """Each task's takes, from the predictions that have scores."""
+    """Each task's takes, from the predictions that have scores. ``heard`` gains the digest of each one's file."""
     tasks: dict[str, TaskTakes] = {}
     places = {}
     for section in results.sections:
@@ -98,6 +101,7 @@ def takes_of(
         places[section.model, section.task] = len(models), section.main_metric
         models.append(str(section.model))
     for row in predictions:
+        heard[row.get("audio_filepath")] = row.get("sha256")
         if found := places.get((row["model"], row["task"])):
             about = records.get(row["task"], {})
             take, kind = tasks[row["task"]].take(row), _task_class(about, row)
@@ -108,15 +112,22 @@ def takes_of(
     return tasks
 
 
+def loss_of(row: Prediction, metric: Metric) -> float | None:
+    """How bad a prediction is, such as its number of errors."""
+    if not metric.better or not (pair := (row.get("counts") or {}).get(metric.name)):
+        return None
+    count, total = pair
+    if metric.unit == PERCENT:
+        return count if metric.better == "lower" else total - count
+    return (count if metric.better == "lower" else -count) / (total or 1)
+
+
 def _answer(row: Prediction, metric: Metric, kind: type[Task], about: TaskRecord) -> Answer:
     answer = Answer(score="Not scored")
     if pair := (row.get("counts") or {}).get(metric.name):
-        count, total = pair
-        answer["score"] = _score(count, total, metric)
-        if metric.better and metric.unit == PERCENT:
-            answer["loss"] = count if metric.better == "lower" else total - count
-        elif metric.better:
-            answer["loss"] = (count if metric.better == "lower" else -count) / (total or 1)
+        answer["score"] = _score(pair[0], pair[1], metric)
+    if (loss := loss_of(row, metric)) is not None:
+        answer["loss"] = loss
     if row["output"] is not None:
         answer["output"] = _cut(row["output"])
         if words := _compared_words(row, kind, about):
@@ -151,9 +162,11 @@ def _notes(row: Prediction) -> Iterator[str]:
 
 def _task_class(about: TaskRecord, row: Prediction) -> type[Task]:
     """The stored task's class. If that is not loaded, a class that declares the same first metric stands in."""
+    if kind := TASKS.get(about.get("kind", "")):
+        return kind
     counts = row.get("counts") or {}
     alike = (kind for kind in TASKS.values() if kind.declared_metrics and kind.declared_metrics[0].name in counts)
-    return TASKS.get(about.get("kind", "")) or next(alike, Task)
+    return next(alike, Task)
 
 
 def _compared_words(row: Prediction, kind: type[Task], about: TaskRecord) -> tuple[list[str], list[str]] | None:

@@ -28,10 +28,11 @@ from rsasim.report.measured import measured_table
 from rsasim.report.page_parts import details_of, overviews_of, parts_of, timed_parts
 from rsasim.report.results import Results, read_predictions, rows_in
 from rsasim.report.spreadsheets import predictions_csv, scores_csv, table_csv, table_markdown
+from rsasim.report.stopping import stopping_table
 from rsasim.report.study import Study
 from rsasim.report.summary import method_of, warnings_of, what_was_tested
 from rsasim.report.tables import Table, overall_tables, section_tables
-from rsasim.report.timed import timed_plots, timed_tables
+from rsasim.report.timed import timed_tables_and_plots
 from rsasim.text.languages import Languages, name_of
 
 _MOST_REASONS = 10
@@ -57,15 +58,15 @@ def write_report(folder: Path) -> Results:
     if not (folder / "scores.jsonl").is_file():
         raise ConfigError(f"{folder} has no scores.jsonl. Name a sweep's out, or after --multirun a subfolder of it.")
     check_listings(folder)
-    results, predictions = Results.read(folder), read_predictions(folder)
-    study = Study(results, folder, predictions)
+    results = Results.read(folder)
+    study = Study(results, folder)
     record, corpus = study.record, study.corpus
     if corpus != folder:
         check_listings(corpus, [MANIFEST, SKIPPED])
     plots = [figures_of(task) for task in study.tasks]
-    timed = [(timed_tables(task, predictions), timed_plots(task, predictions)) for task in study.tasks]
-    measured, benchmarks = measured_table(corpus, record), benchmark_tables(results)
-    explorer = explorer_of(results, predictions, folder, corpus, record)
+    timed = [timed_tables_and_plots(task) for task in study.tasks]
+    measured, benchmarks, stopping = measured_table(corpus, record), benchmark_tables(results), stopping_table(study)
+    explorer = explorer_of(study)
     scripts = [(ASSETS / "report" / name).read_text("utf-8") for name in ("page.js", "explorer.js")]
     page = render_html(
         "page.html.j2",
@@ -74,12 +75,12 @@ def write_report(folder: Path) -> Results:
         warnings=warnings_of(study),
         overviews=overviews_of(study, plots, benchmarks),
         parts=[*parts_of(study, plots), *timed_parts(study, timed)],
-        details=details_of(study, [measured, *benchmarks]),
+        details=details_of(study, [stopping, measured, *benchmarks]),
         link_to=study.link_to,
         glossary=Glossary(results),
         method=method_of(study),
         skips=_reasons((skip["condition"], skip["reason"]) for skip in rows_in(corpus / SKIPPED, Skip)),
-        failures=_reasons((row["model"], error) for row in predictions if (error := row.get("error"))),
+        failures=_reasons((row["model"], why) for row in read_predictions(folder) if (why := row.get("error"))),
         record=record,
         language=record and _language(record),
         command=shlex.join(record["command"]) if record and record["command"] else None,
@@ -91,10 +92,12 @@ def write_report(folder: Path) -> Results:
     drawn = [plot for task, shared in zip(study.tasks, plots, strict=True) for plot in figure_files(task, shared)]
     files = _files(
         [*drawn, *(plot for _, own in timed for plot in own)],
-        [table for table in (*benchmarks, *of_models, *overall_tables(results), measured) if table.rows],
+        [table for table in (*benchmarks, *of_models, *overall_tables(results), stopping, measured) if table.rows],
     )
-    files |= {"tables/predictions.csv": predictions_csv(predictions)} if predictions else {}
-    replace_extras(folder, files | (explorer.files if explorer else {}))
+    outputs = (
+        {"tables/predictions.csv": predictions_csv(read_predictions(folder))} if any(read_predictions(folder)) else {}
+    )
+    replace_extras(folder, {**files, **outputs, **(explorer.files if explorer else {})})
     with atomic_write(folder / "scores.csv") as stream:
         stream.write(scores_csv(results.scores))
     write_lines(folder / "report.html", [page])

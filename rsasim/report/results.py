@@ -12,6 +12,7 @@ from rsasim.core.metric import Metric
 from rsasim.corpus.store.listings import OVERALL_SCORES, PREDICTIONS, SCORES, THRESHOLDS
 from rsasim.corpus.store.record import read_record
 from rsasim.errors import ConfigError
+from rsasim.evaluation.counted import grouped
 from rsasim.evaluation.metrics import metric_in
 from rsasim.evaluation.overall import overall_rows
 from rsasim.evaluation.scores import POOLED
@@ -125,7 +126,7 @@ class Results:
         overall, record = _checked(folder / OVERALL_SCORES, OverallScore, _OVERALL_KEYS), read_record(folder)
         if not overall and record and record.get("tasks"):
             # The first release stored no overall scores.
-            overall = overall_rows(read_predictions(folder), record)
+            overall = overall_rows(grouped(read_predictions(folder)), record)
         return cls(scores, _checked(folder / THRESHOLDS, Threshold, Threshold.__required_keys__), overall)
 
     @property
@@ -154,9 +155,9 @@ def _completed(row: Score) -> Score:
     return whole | {"robust_delta": row["delta"], "robust_low": whole["delta_low"], "robust_high": whole["delta_high"]}
 
 
-def read_predictions(folder: Path) -> list[Prediction]:
-    """A run's predictions, if it has any."""
-    return list(rows_in(folder / PREDICTIONS, Prediction))
+def read_predictions(folder: Path) -> Iterator[Prediction]:
+    """A run's predictions, if it has any. They are read as they are wanted."""
+    return rows_in(folder / PREDICTIONS, Prediction)
 
 
 def rows_in(path: Path, kind: type[_Record]) -> Iterator[_Record]:

@@ -5,9 +5,10 @@ from __future__ import annotations
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from rsasim.io.json import json_line
+from rsasim.io.spool import batched
 from rsasim.report.formats import MISSING, TOO_FEW
 from rsasim.report.tables import INTERVAL, Table
 from rsasim.tasks.records import Prediction, Score
@@ -23,12 +24,14 @@ def scores_csv(scores: Sequence[Score]) -> bytes:
     """Every score row, with a column for each axis."""
     flat = [{**{key: value for key, value in row.items() if key not in _NO_COLUMNS}, **row["params"]} for row in scores]
     header = sorted(dict.fromkeys(key for row in flat for key in row), key=_LAST_COLUMNS.__contains__)
-    return _csv([header, *([row.get(key) for key in header] for row in flat)], "utf-8")
+    return rows_csv([header, *([row.get(key) for key in header] for row in flat)], "utf-8")
 
 
-def predictions_csv(predictions: Iterable[Prediction]) -> bytes:
-    """Each output beside its reference."""
-    return _csv([_OF_PREDICTIONS, *([row.get(key) for key in _OF_PREDICTIONS] for row in predictions)])
+def predictions_csv(predictions: Iterable[Prediction]) -> Iterator[bytes]:
+    """Each output beside its reference, a part of the file at a time."""
+    yield rows_csv([_OF_PREDICTIONS])
+    for rows in batched([row.get(key) for key in _OF_PREDICTIONS] for row in predictions):
+        yield rows_csv(rows, "utf-8")
 
 
 def table_csv(table: Table) -> bytes:
@@ -45,7 +48,7 @@ def table_csv(table: Table) -> bytes:
         for index, name in enumerate(table.header)
         for column in ([f"{table.header[index - 1]} {end}" for end in ("low", "high")] if name == INTERVAL else [name])
     ]
-    return _csv([header, *([cell for pair in enumerate(row) for cell in cells(*pair)] for row in table.rows)])
+    return rows_csv([header, *([cell for pair in enumerate(row) for cell in cells(*pair)] for row in table.rows)])
 
 
 def table_markdown(table: Table) -> bytes:
@@ -64,8 +67,8 @@ def _as_number(text: str) -> float | int | str:
     return text if not match else (float if match[1] else int)(text.replace(",", ""))
 
 
-def _csv(rows: Iterable[Sequence[object]], encoding: str = "utf-8-sig") -> bytes:
-    """Excel takes a file for UTF-8 only if it begins with a byte-order mark."""
+def rows_csv(rows: Iterable[Sequence[object]], encoding: str = "utf-8-sig") -> bytes:
+    """A table's bytes. Excel takes a file for UTF-8 only if it begins with a byte-order mark."""
     text = io.StringIO()
     csv.writer(text).writerows([_cell(value) for value in row] for row in rows)
     return text.getvalue().encode(encoding, errors="backslashreplace")

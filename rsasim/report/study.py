@@ -20,7 +20,7 @@ from rsasim.datasets.columns import speaker_of
 from rsasim.evaluation.scores import POOLED
 from rsasim.report.benchmarks import is_summarised
 from rsasim.report.results import Results, Section, read_predictions, rows_in
-from rsasim.tasks.records import OverallScore, Prediction, Score
+from rsasim.tasks.records import OverallScore, Score
 
 NO_ENHANCER = "No denoiser"
 _INFLATED = 0.15
@@ -34,10 +34,9 @@ class Study:
         tasks: Each task's scores. In a run with no model, the signal metrics are the only task.
     """
 
-    def __init__(self, results: Results, folder: Path, predictions: Sequence[Prediction] | None = None) -> None:
+    def __init__(self, results: Results, folder: Path) -> None:
         self.results, self.folder, self.record = results, folder, read_record(folder)
         self.corpus = Path((self.record["config"].get("corpus") if self.record else None) or folder)
-        self._predictions = predictions
         scored: dict[str, ConditionRecord] = {
             row["condition"]: {"name": row["condition"], "params": row["params"], "baseline": row["baseline"]}
             for row in results.scores
@@ -48,10 +47,11 @@ class Study:
             alike.setdefault((section.task, section.metric), []).append(section)
         self.tasks = [TaskScores(self, sections) for sections in alike.values()]
 
+    @functools.cached_property
     def speakers_by_clip(self) -> dict[str, str | None]:
         """The speaker of each clip that was tested."""
-        predictions = read_predictions(self.folder) if self._predictions is None else self._predictions
-        rows: Iterable[Prediction | Row] = predictions or rows_in(self.corpus / MANIFEST, Row)
+        has_predictions = next(read_predictions(self.folder), None) is not None
+        rows = read_predictions(self.folder) if has_predictions else rows_in(self.corpus / MANIFEST, Row)
         speakers: dict[str, str | None] = {}
         for row in rows:
             # A synthetic voice takes the place of the speaker, so the clean clip decides.

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from rsasim.conditions.condition import CLEAN
 from rsasim.evaluation.metrics import SAME_AS_SILENCE
-from rsasim.evaluation.predict import DEAF_SHARE
 from rsasim.evaluation.scores import POOLED
+from rsasim.evaluation.silence_probes import DEAF_SHARE
 from rsasim.evaluation.statistics import LEAST_CLIPS, LEAST_SPEAKERS
 from rsasim.evaluation.tally import robust_title
 from rsasim.notices import pluralize
@@ -25,7 +25,9 @@ from rsasim.report.group_findings import group_gaps
 from rsasim.report.ranking import overall_answer
 from rsasim.report.results import Section
 from rsasim.report.sentences import Answer, Finding
+from rsasim.report.stopping import IN_ROUNDS, stopping_answer, stopping_of, stopping_warnings
 from rsasim.report.study import Study, TaskScores
+from rsasim.report.weaknesses import search_answers, search_method
 
 _MOST_NAMED = 6
 _SCORED_EARLIER = (
@@ -38,7 +40,7 @@ def what_was_tested(study: Study) -> str:
     """The models, the clips and the conditions, in a few sentences."""
     models = list(dict.fromkeys(str(section.model) for section in study.results.sections))
     rows = [row for task in study.tasks for section in task.sections for row in section.main]
-    speakers = study.speakers_by_clip()
+    speakers = study.speakers_by_clip
     clips = pluralize(len(speakers) or max((row["items"] for row in rows), default=0), "clip")
     clips += f" from {pluralize(count, 'speaker')}" if (count := len(set(speakers.values()) - {None})) else ""
     if models:
@@ -58,6 +60,7 @@ def what_was_tested(study: Study) -> str:
 def warnings_of(study: Study) -> list[str]:
     """Reasons to distrust the scores."""
     found = [warning for section in study.results.sections for warning in _warnings(section)]
+    found += stopping_warnings(study)
     for task in (task for task in study.tasks if task.has_rivals and not task.is_search and not task.is_summarised):
         lacking = [name for name in task.hardest_first() if not _is_complete(task, name)]
         if titles := listed([f'"{study.wording(name).title}"' for name in lacking]):
@@ -114,12 +117,15 @@ def benchmark_answers(study: Study) -> list[Answer]:
 def main_answers(task: TaskScores) -> list[Answer]:
     """The answers that a reader wants first."""
     has_several = len(task.hardest_first()) > 1
+    if found := search_answers(task):
+        return [answer for answer in found if answer.findings]
     answers = [
         Answer("Which model holds out longest?", list(longest_lasting(task))),
         Answer("Where is the breaking point?", list(breaking_points(task))),
         overall_answer(task),
         Answer("What is worst?" if has_several else "How bad is it?", [*worst_condition(task), *signal_quality(task)]),
         Answer("Does a denoiser help?", list(enhancer_verdicts(task))),
+        *([stopping_answer(task.study)] if task is task.study.tasks[0] else []),
     ]
     kept = (answer for answer in answers if answer.findings and not task.is_summarised)
     return [answer._replace(question=task.titled(answer.question)) for answer in kept]
@@ -148,13 +154,15 @@ def all_answers(study: Study) -> list[Answer]:
 def method_of(study: Study) -> list[str]:
     """How the verdicts and the intervals were found, a sentence each."""
     rows = [row for task in study.tasks for section in task.sections for row in section.main if row["items"]]
-    notes = []
+    notes = [search_method(study.record["search"])] if study.record and "search" in study.record else []
     if any(row["verdict"] or row["versus"] for row in rows):
         basis = f"the robust change in {listed(list(dict.fromkeys(robust_title(task.metric) for task in study.tasks)))}"
         notes.append(f"Each verdict rests on {basis}." if study.results.has_robust_verdicts else _SCORED_EARLIER)
     over = {row["interval_over"] for row in rows if row["low"] is not None}
     if "speakers" in over:
         notes.append("Intervals allow for clips that share a speaker.")
+    if stopping_of(study):
+        notes.append(IN_ROUNDS)
     if "trials" in over:
         notes.append("The probes' intervals are Wilson's, as their protocol asks.")
     if "items" in over:

@@ -11,6 +11,7 @@ from rsasim.core.words import spaced
 from rsasim.models.events import SPEECH_END
 from rsasim.report.drawing import MARKERS, Plot, add_legend, add_title, colour_of, new_figure, saved, styled
 from rsasim.report.formats import MISSING, heading, short, shown
+from rsasim.report.results import read_predictions
 from rsasim.report.study import TaskScores
 from rsasim.report.tables import Table
 from rsasim.report.timelines import timelines
@@ -54,32 +55,26 @@ def metrics_table(task: TaskScores) -> Table | None:
     )
 
 
-def timed_tables(task: TaskScores, predictions: Sequence[Prediction]) -> list[Table]:
-    """`metrics_table`, the tails of the delays, the causes of the false triggers, and the points of the curves."""
-    groups = _grouped(task, predictions) if is_timed(task) else {}
+def timed_tables_and_plots(task: TaskScores) -> tuple[list[Table], list[Plot]]:
+    """`metrics_table`, the delays' tails and the false triggers' causes; then the curves and the worst timelines."""
+    groups, plots = _grouped(task) if is_timed(task) else {}, []
     tables = [metrics_table(task), *_tails(task, groups), _causes(task, groups), _curve_table(task, groups)]
-    return [table for table in tables if table and table.rows]
-
-
-def timed_plots(task: TaskScores, predictions: Sequence[Prediction]) -> list[Plot]:
-    """The curves of cut-offs against delay, and the timelines of the worst clips."""
-    if not is_timed(task):
-        return []
-    groups = _grouped(task, predictions)
-    with styled():
-        return [*_curves(task, groups), *timelines(task, [row for rows in groups.values() for row in rows])]
+    if groups:
+        with styled():
+            plots = [*_curves(task, groups), *timelines(task, [row for rows in groups.values() for row in rows])]
+    return [table for table in tables if table and table.rows], plots
 
 
 def _kind(task: TaskScores) -> type:
     return kind_of((task.study.record.get("tasks", {}) if task.study.record else {}).get(task.name, {}))
 
 
-def _grouped(task: TaskScores, predictions: Sequence[Prediction]) -> dict[tuple[str, str], list[Prediction]]:
+def _grouped(task: TaskScores) -> dict[tuple[str, str], list[Prediction]]:
     """The scored predictions of a task, by condition and model."""
     groups: dict[tuple[str, str], list[Prediction]] = {
         (condition, str(section.model)): [] for condition in task.by_condition() for section in task.sections
     }
-    for row in predictions:
+    for row in read_predictions(task.study.folder):
         if row["task"] == task.name and row.get("counts"):
             groups.get((row["condition"], row["model"]), []).append(row)
     return {key: rows for key, rows in groups.items() if rows}

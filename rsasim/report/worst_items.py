@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 import collections
+import heapq
 import itertools
-from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from typing import NamedTuple, TypeVar
 
-from rsasim.report.explorer_takes import Take, TaskTakes
-from rsasim.report.results import Section
+from rsasim.report.explorer_takes import Take, TaskTakes, loss_of
+from rsasim.report.results import Section, read_predictions
 from rsasim.report.study import Study, TaskScores, capped, harm
+
+_Value = TypeVar("_Value")
+
+MOST_LISTED = 100_000
+"""How many outputs the explorer holds."""
 
 _MOST = 30
 # How many clips are chosen for their loss against the baseline.
@@ -23,6 +29,23 @@ class Case(NamedTuple):
     condition: str
     clip: str
     model: str | None
+
+
+def listed_clips(study: Study) -> Collection[str]:
+    """The clips that the explorer lists: all of them, or in a very large run each condition's worst and the first."""
+    every, sections = study.speakers_by_clip, study.results.sections or filter(None, [study.results.signal])
+    metrics = {(section.model, section.task): (section.main_metric, len(section.main)) for section in sections}
+    room = max(MOST_LISTED // (sum(count for _, count in metrics.values()) or 1), _MOST)
+    if len(every) <= room:
+        return every
+    worst: dict[tuple[str, str, str], list[tuple[float, str]]] = collections.defaultdict(list)
+    for row in read_predictions(study.folder):
+        key = row["model"], row["task"]
+        if key in metrics and (loss := loss_of(row, metrics[key][0])) is not None:
+            heap = worst[*key, row["condition"]]
+            (heapq.heappush if len(heap) < _MOST else heapq.heappushpop)(heap, (loss, row["source_id"]))
+    ranked = ([clip for _, clip in sorted(heap, reverse=True)] for heap in worst.values())
+    return set(itertools.islice(dict.fromkeys([*_in_turn(ranked), *itertools.islice(every, room)]), room))
 
 
 def worst_cases(study: Study, tasks: Mapping[str, TaskTakes]) -> list[Case]:
@@ -40,7 +63,7 @@ def worst_cases(study: Study, tasks: Mapping[str, TaskTakes]) -> list[Case]:
     return list(chosen.values())[:_MOST]
 
 
-def _in_turn(lists: Iterable[Iterable[Case]]) -> Iterator[Case]:
+def _in_turn(lists: Iterable[Iterable[_Value]]) -> Iterator[_Value]:
     return filter(None, itertools.chain.from_iterable(itertools.zip_longest(*lists)))
 
 

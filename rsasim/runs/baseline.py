@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import dataclasses
+import sys
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TypeVar
 
 from rsasim.conditions.condition import CLEAN
 from rsasim.core.records import RunRecord
@@ -13,13 +15,16 @@ from rsasim.corpus.store.listings import check_listings
 from rsasim.corpus.store.record import SCORES_ONLY, read_record
 from rsasim.errors import ConfigError
 from rsasim.evaluation.calls import Caller
-from rsasim.evaluation.item_scores import add_counts
+from rsasim.evaluation.item_scores import with_counts
 from rsasim.io.paths import PathLike, existing_path
+from rsasim.io.spool import Spool
 from rsasim.report.results import Results, read_predictions
 from rsasim.runs.run import Run
 from rsasim.tasks.records import Prediction, Score
 from rsasim.tasks.stored import settings_in, stored_task
 from rsasim.tasks.task import Task
+
+_Row = TypeVar("_Row", Prediction, Score)
 
 # A new prompt is a change to be tested like any other, and every metric is counted whichever is the main one.
 _MAY_DIFFER = ("prompt", "metric", "rules")
@@ -31,12 +36,17 @@ class ScoredRun:
 
     folder: Path
     record: RunRecord
-    predictions: list[Prediction]
+    predictions: Spool[Prediction]
     scores: list[Score]
 
-    def rows_of(self, task: str) -> list[Prediction]:
-        """One task's predictions."""
-        return [row for row in self.predictions if row["task"] == task]
+    def languages(self) -> dict[str, dict[str, str | None]]:
+        """For each task that has predictions, each item's language if the run recorded it."""
+        found: dict[str, dict[str, str | None]] = {}
+        for row in self.predictions:
+            own = found.setdefault(row["task"], {})
+            if "language" in row:
+                own[row["source_id"]] = row["language"] and sys.intern(row["language"])
+        return found
 
 
 def read_scored(name: str, run: Run | PathLike) -> ScoredRun:
@@ -46,17 +56,18 @@ def read_scored(name: str, run: Run | PathLike) -> ScoredRun:
     if record is None or not all((folder / file).is_file() for file in ("predictions.jsonl", "scores.jsonl")):
         raise ConfigError(f"{folder} is not a finished run: it needs run.json, predictions.jsonl and scores.jsonl.")
     check_listings(folder)
-    predictions = [row for row in read_predictions(folder) if "counts" in row]
+    has_only_scores = record.get("kind") == SCORES_ONLY
+
+    def named(row: _Row) -> _Row:
+        # rsasim 0.1.0 kept the baseline's name as a table had written it.
+        if has_only_scores and row["condition"].strip().casefold() == CLEAN:
+            row["condition"] = CLEAN
+        return row
+
+    predictions = Spool(named(row) for row in read_predictions(folder) if "counts" in row)
     if not predictions:
         raise ConfigError(f"{folder} has no scored predictions. Run a sweep with a model, or: rsasim score {folder}")
-    scores = Results.read(folder).scores
-    if record.get("kind") == SCORES_ONLY:
-        # rsasim 0.1.0 kept the baseline's name as a table had written it.
-        rows: list[Prediction | Score] = [*predictions, *scores]
-        for row in rows:
-            if row["condition"].strip().casefold() == CLEAN:
-                row["condition"] = CLEAN
-    return ScoredRun(folder, record, predictions, scores)
+    return ScoredRun(folder, record, predictions, list(map(named, Results.read(folder).scores)))
 
 
 def make_comparable(run: ScoredRun, baseline: ScoredRun) -> list[str]:
@@ -65,11 +76,11 @@ def make_comparable(run: ScoredRun, baseline: ScoredRun) -> list[str]:
     Raises:
         ConfigError: If a task has other settings in each.
     """
-    notes = []
-    for name in sorted({row["task"] for row in run.predictions} & {row["task"] for row in baseline.predictions}):
+    notes, of_run, of_baseline = [], run.languages(), baseline.languages()
+    for name in sorted(of_run.keys() & of_baseline.keys()):
         ours, theirs = run.record["tasks"][name], baseline.record["tasks"][name]
         _check_settings(name, settings_in(ours), settings_in(theirs))
-        before, now = _languages(baseline, name), _languages(run, name)
+        before, now = of_baseline[name], of_run[name]
         if ours.get("rules") != theirs.get("rules"):
             difference = f"The two runs' {name} was scored by different versions of rsasim"
         elif any(now.get(id, language) != language for id, language in before.items()):
@@ -98,22 +109,19 @@ def _check_settings(task: str, ours: Mapping[str, object], theirs: Mapping[str, 
         )
 
 
-def _languages(run: ScoredRun, task: str) -> dict[str, str | None]:
-    """Each item's language, if the run recorded it."""
-    return {row["source_id"]: row["language"] for row in run.rows_of(task) if "language" in row}
-
-
 def _score_again(run: ScoredRun, name: str, task: Task, languages: dict[str, str | None]) -> None:
-    run.predictions = [row for row in run.predictions if row["task"] != name or task.reference(row) is not None]
-    for row in run.rows_of(name):
-        if row["source_id"] in languages:
+    def in_language(row: Prediction) -> Prediction:
+        if row["task"] == name and row["source_id"] in languages:
             row["language"] = languages[row["source_id"]]
-    add_counts(run.predictions, {name: task}, Caller(run.folder, Options(progress=False)))
+        return row
+
+    kept = (in_language(row) for row in run.predictions if row["task"] != name or task.reference(row) is not None)
+    run.predictions = Spool(with_counts(kept, {name: task}, Caller(run.folder, Options(progress=False))))
 
 
 def _forget_unscorable(baseline: ScoredRun, run: ScoredRun, name: str) -> None:
     """Leave out what rsasim 0.1.0 scored as silence for an empty cell, and the run has therefore not scored."""
-    scored = {row["source_id"] for row in run.rows_of(name)}
-    baseline.predictions = [
-        row for row in baseline.predictions if row["task"] != name or row["reference"] or row["source_id"] in scored
-    ]
+    scored = {row["source_id"] for row in run.predictions if row["task"] == name}
+    baseline.predictions = baseline.predictions.where(
+        lambda row: row["task"] != name or row["reference"] or row["source_id"] in scored
+    )

@@ -20,10 +20,11 @@ from rsasim.datasets.languages import in_languages
 from rsasim.dsp.audio import encode, quantise
 from rsasim.errors import ItemError
 from rsasim.evaluation.calls import Caller
-from rsasim.evaluation.predict import MOST_PROBES, item_of, queries_for
+from rsasim.evaluation.costs import calls_for_each_query
+from rsasim.evaluation.predict import item_of, queries_for
 from rsasim.evaluation.setup import Evaluation
+from rsasim.evaluation.silence_probes import MOST_PROBES
 from rsasim.io.json import read_records
-from rsasim.models.model import Model
 from rsasim.notices import pluralize
 from rsasim.tasks.records import TaskItem
 from rsasim.tasks.task import calls_a_judge
@@ -99,13 +100,9 @@ def _calls(generation: Generation, evaluation: Evaluation, stored: list[TaskItem
             continue
         for task_name, task in evaluation.tasks_for(model).items():
             queries = [query for _, query in queries_for(generation.folder, task.items_to_ask(stored), task)]
-            calls = caller.missing(name, model, queries) + (clips - len(stored)) * _calls_per_clip(model)
+            calls = caller.missing(name, model, queries) + (clips - len(stored)) * calls_for_each_query(model)
             judged = ", and its judge's for each new answer" if calls_a_judge(task) else ""
             each = f" Each of its prompts may add one with silence, up to {MOST_PROBES}." * model.takes_prompt
             if task.own_items_per_clip > 1 and model.takes_prompt:
                 each += f" A query takes up to {task.own_items_per_clip}."
             yield f"Calls of {name} for {task_name}: at most {calls:,}{judged}.{each}"
-
-
-def _calls_per_clip(model: Model) -> int:
-    return sum(map(_calls_per_clip, model.part_models().values())) or 1

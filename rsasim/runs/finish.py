@@ -6,19 +6,20 @@ import collections
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from rsasim.core.records import RunRecord
+from rsasim.core.records import ModelStopping, RunRecord
 from rsasim.corpus.store.folder import withdraw_results
 from rsasim.corpus.store.listings import OVERALL_SCORES, THRESHOLDS, count_results
 from rsasim.corpus.store.record import write_record
 from rsasim.errors import RsasimError
 from rsasim.evaluation.calls import Caller
-from rsasim.evaluation.item_scores import add_counts
+from rsasim.evaluation.item_scores import with_counts
 from rsasim.evaluation.overall import overall_rows
-from rsasim.evaluation.scores import score_rows
+from rsasim.evaluation.scores import counted_for_scores, score_rows
 from rsasim.evaluation.setup import Evaluation
 from rsasim.evaluation.trial import try_judges
 from rsasim.io.files import write_lines
 from rsasim.io.json import json_digest, json_line
+from rsasim.io.spool import Spool
 from rsasim.notices import notice, pluralize
 from rsasim.report.page import write_report
 from rsasim.report.records import Threshold
@@ -41,11 +42,12 @@ def finish_run(
     predictions: Sequence[Prediction],
     items: Sequence[TaskItem],
     thresholds: Sequence[Threshold] = (),
+    stopping: Mapping[str, ModelStopping] | None = None,
 ) -> Run:
     """Score the predictions, and write them into a claimed folder, with the scores and the report of a whole run."""
     if not evaluation.models:
         try_judges(predictions, evaluation.tasks, caller)
-    add_counts(predictions, evaluation.tasks, caller)
+    predictions = Spool(with_counts(predictions, evaluation.tasks, caller))
     caller.tidy()
     if evaluation.models and not caller.is_for_shard:
         check_not_empty(folder, predictions)
@@ -60,6 +62,9 @@ def finish_run(
     record.pop("weights", None)
     if evaluation.weights:
         record["weights"] = dict(evaluation.weights)
+    earlier = {name: own for name, own in record.pop("stopping", {}).items() if name not in evaluation.models}
+    if earlier or stopping:
+        record["stopping"] = {**earlier, **(stopping or {})}
     if caller.is_for_shard:
         record["shard"] = record["shard"] | {"predicted": True}
     write_record(folder, record)
@@ -84,12 +89,14 @@ def write_results(
     thresholds: Sequence[Threshold] = (),
 ) -> Run:
     """Write the scores and the report of scored predictions into a claimed folder."""
-    scores = score_rows(predictions, items, record)
-    write_lines(folder / "scores.jsonl", map(json_line, scores))
-    _write_if_any(folder / OVERALL_SCORES, overall_rows(predictions, record))
+    groups = counted_for_scores(predictions, items, record)
+    write_lines(folder / "scores.jsonl", map(json_line, score_rows(groups, record)))
+    _write_if_any(folder / OVERALL_SCORES, overall_rows(groups, record))
+    has_failures = any(counted.how_many("failed") for found in groups.values() for counted in found.values())
+    del groups
     _write_if_any(folder / THRESHOLDS, _standing_thresholds(folder / THRESHOLDS, thresholds, predictions))
     count_results(folder)
-    _report_failures(predictions)
+    _report_failures(predictions if has_failures else ())
     results = write_report(folder)
     return Run(folder, results.scores, results.thresholds, results.overall)
 

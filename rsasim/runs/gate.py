@@ -6,15 +6,19 @@ import dataclasses
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypedDict
 
+import numpy as np
+
 from rsasim.core.metric import PERCENT, Metric
 from rsasim.core.settings import choice, number
 from rsasim.errors import ConfigError, suggest
+from rsasim.evaluation.counted import NOTHING, Counted, Groups, Numbering, grouped, metrics_of, pooled, values_of
 from rsasim.evaluation.metrics import metric_of
 from rsasim.evaluation.overall import OVERALL, Pair, compared_overall, perturbed, weight_of
+from rsasim.evaluation.rounds import confidence_of
 from rsasim.evaluation.scores import POOLED, places_in
-from rsasim.evaluation.slices import check_slices, checked_slices, slicer
+from rsasim.evaluation.slices import Slicer, check_slices, checked_slices, slicer
 from rsasim.evaluation.statistics import CONFIDENCE, LEAST_CLIPS
-from rsasim.evaluation.tally import Counted, Tally, grouped, metrics_of, pooled
+from rsasim.evaluation.tally import Tally
 from rsasim.io.paths import PathLike
 from rsasim.notices import pluralize
 from rsasim.report.formats import listed, with_unit
@@ -22,7 +26,6 @@ from rsasim.runs.baseline import ScoredRun, make_comparable, read_scored
 from rsasim.runs.gate_checks import MODES, Evidence, Finding, Outcome, against_baseline, against_limit
 from rsasim.runs.run import Run
 
-_Groups = dict[tuple[str, str], dict[str, list[Counted]]]
 _UNPARSED = Metric("unparsed")
 # If every call of a model failed, its outputs name no metric.
 _UNKNOWN = "unknown"
@@ -77,8 +80,8 @@ class Gate:
 class _Part(NamedTuple):
     """A condition's predictions in the run and in its baseline, with its weight in a check."""
 
-    ours: Sequence[Counted]
-    theirs: Sequence[Counted]
+    ours: Counted
+    theirs: Counted
     weight: float = 1
 
 
@@ -146,7 +149,11 @@ def gate(
     ours = read_scored("run", run)
     before = None if baseline is None else read_scored("baseline", baseline)
     notes = make_comparable(ours, before) if before else []
-    record, groups, earlier = ours.record, _groups(ours), _groups(before) if before else {}
+    columns = checked_slices(slices)
+    check_slices(columns, ours.predictions, (), str(ours.folder))
+    record, (groups, earlier) = ours.record, _groups(ours, before, columns)
+    every = [counted for found in groups.values() for counted in found.values()]
+    slicers = {column: slicer(values_of(every, column), column) for column in columns}
     if models is not None:
         chosen = [choice("models", name, sorted({model for model, _ in groups})) for name in models]
         groups = {key: found for key, found in groups.items() if key[0] in chosen}
@@ -164,11 +171,14 @@ def gate(
         raise ConfigError("The models and conditions that were named leave nothing to check.")
     if not limits and not any(part.ours and part.theirs for case in cases for part in case.parts):
         raise ConfigError("The two runs have no condition in common, so nothing can be compared.")
-    cases = list(_with_slices(cases, ours, checked_slices(slices)))
+    if before and (stopped := record.get("stopping", {}).keys() & {case.model for case in cases}):
+        notes.append("The run took its clips in rounds, so it is compared on those that both runs have.")
+        cases = [_on_shared_clips(case) if case.model in stopped else case for case in cases]
+    cases = list(_with_slices(cases, slicers))
     # One significant check fails the gate, so their intervals widen to hold together (Bonferroni). A proof needs every
     # check to pass, and so has no such allowance to make.
     count = len(cases) * (len(limits) + bool(before)) if mode == "significant" else 1
-    confidence = 1 - (1 - CONFIDENCE) / count
+    confidence = 1 - (1 - _confidence(ours, before)) / count
     result = Gate([], notes, confidence=confidence)
     for (model, task), found in earlier.items():
         is_wanted = models is None and (metric is None or metric in metrics_of(found))
@@ -184,6 +194,10 @@ def gate(
             "With no tolerance, mode=proven passes only what is clearly better. Add one, such as tolerance=0.02."
         )
     return result
+
+
+def _confidence(*runs: ScoredRun | None) -> float:
+    return max(confidence_of(run.record) for run in runs if run)
 
 
 def _check_limits(limits: Mapping[str, float], tolerance: float, metrics: Collection[Metric]) -> None:
@@ -203,24 +217,24 @@ def _check_limits(limits: Mapping[str, float], tolerance: float, metrics: Collec
         )
 
 
-def _groups(run: ScoredRun) -> _Groups:
-    groups = grouped(run.predictions)
-    # A condition in which every clip was skipped has no predictions, and must not pass for that.
-    for row in run.scores:
-        if row["model"] is not None and row["condition"] != POOLED:
-            groups.get((row["model"], row["task"]), {}).setdefault(row["condition"], [])
-    # Documents and the like are asked, and have nothing to score.
-    for found in groups.values():
-        for name in [
-            name for name, counted in found.items() if counted and all(row["counts"] == {} for row, _ in counted)
-        ]:
-            del found[name]
-    for key in (key for key in groups if run.record["tasks"][key[1]].get("is_pooled")):
-        groups[key] = {POOLED: pooled(groups[key])}
-    return groups
+def _groups(run: ScoredRun, baseline: ScoredRun | None, columns: Sequence[str]) -> tuple[Groups, Groups]:
+    """The predictions of the run and of its baseline, numbered alike."""
+    numbering = Numbering()
+    sides = [(side, grouped(side.predictions, columns, numbering)) for side in (run, baseline) if side]
+    names = list(dict.fromkeys(name for _, groups in sides for found in groups.values() for name in found))
+    for side, groups in sides:
+        # A condition in which every clip was skipped has no predictions, and must not pass for that.
+        for row in side.scores:
+            if row["model"] is not None and row["condition"] != POOLED:
+                groups.get((row["model"], row["task"]), {}).setdefault(row["condition"], NOTHING)
+        for key, found in groups.items():
+            # Documents and the like are asked, and have nothing to score.
+            found = {name: own for name, own in found.items() if not own or own.how_many("is_scored")}
+            groups[key] = {POOLED: pooled(found, names)} if side.record["tasks"][key[1]].get("is_pooled") else found
+    return sides[0][1], sides[1][1] if baseline else {}
 
 
-def _partner(key: tuple[str, str], groups: _Groups, earlier: _Groups) -> dict[str, list[Counted]]:
+def _partner(key: tuple[str, str], groups: Groups, earlier: Groups) -> dict[str, Counted]:
     ours, theirs = ([model for model, task in found if task == key[1]] for found in (groups, earlier))
     if key in earlier or len(ours) == len(theirs) == 1:
         return earlier[key if key in earlier else (theirs[0], key[1])]
@@ -228,7 +242,7 @@ def _partner(key: tuple[str, str], groups: _Groups, earlier: _Groups) -> dict[st
     raise ConfigError(f"The baseline has no {key[1]} outputs of {key[0]}. {hint}".strip())
 
 
-def _cases(run: ScoredRun, groups: _Groups, partners: _Groups, conditions: Sequence[str] | None) -> Iterator[_Case]:
+def _cases(run: ScoredRun, groups: Groups, partners: Groups, conditions: Sequence[str] | None) -> Iterator[_Case]:
     """A case for each model, task and condition, and one that pools the perturbed conditions."""
     names = list(dict.fromkeys(name for key in groups for name in (*groups[key], *partners[key])))
     wanted = names if conditions is None else [choice("conditions", name, [*names, OVERALL]) for name in conditions]
@@ -237,7 +251,9 @@ def _cases(run: ScoredRun, groups: _Groups, partners: _Groups, conditions: Seque
     weights = {name: weight_of(name, run.record.get("weights", {})) for name in averaged}
     for key, found in groups.items():
         theirs = partners[key]
-        parts = {name: _Part(found.get(name, ()), theirs.get(name, ())) for name in names if name in found | theirs}
+        parts = {
+            name: _Part(found.get(name, NOTHING), theirs.get(name, NOTHING)) for name in names if name in found | theirs
+        }
         yield from (_Case(*key, name, [parts[name]]) for name in wanted if name in parts)
         # A condition that only the baseline has belongs to the pool too, so that its loss is noticed there.
         members = [
@@ -249,25 +265,26 @@ def _cases(run: ScoredRun, groups: _Groups, partners: _Groups, conditions: Seque
             yield _Case(*key, OVERALL, members, is_pool=True)
 
 
-def _with_slices(cases: Sequence[_Case], run: ScoredRun, columns: Sequence[str]) -> Iterator[_Case]:
+def _with_slices(cases: Sequence[_Case], slicers: Mapping[str, Slicer]) -> Iterator[_Case]:
     """Each case, followed by itself for each group. A clip of the baseline is in the group that it has in the run."""
-    check_slices(columns, run.predictions, (), str(run.folder))
-    slicers = {column: slicer(run.predictions, column) for column in columns}
     for case in cases:
         yield case
-        for column, (names, group_of) in slicers.items():
-            for name in names:
-                own = [[each for each in part.ours if group_of(each.row) == name] for part in case.parts]
-                parts = [
-                    _Part(ours, _with_ids(part.theirs, {each.row["source_id"] for each in ours}), part.weight)
-                    for part, ours in zip(case.parts, own, strict=True)
-                    if ours
-                ]
-                yield from [case._replace(parts=parts, slice={column: name})] if parts else ()
+        for column, cut in slicers.items():
+            masks = [(part, dict(cut.masks(part.ours.values[column]))) for part in case.parts if part.ours]
+            for name in cut.names:
+                parts = [_shared(part._replace(ours=part.ours.where(own[name]))) for part, own in masks]
+                if parts := [part for part in parts if part.ours]:
+                    yield case._replace(parts=parts, slice={column: name})
 
 
-def _with_ids(counted: Sequence[Counted], ids: Collection[str]) -> list[Counted]:
-    return [each for each in counted if each.row["source_id"] in ids]
+def _on_shared_clips(case: _Case) -> _Case:
+    """A case that may lack some of the baseline's clips. It may still not lack a whole condition."""
+    return case._replace(parts=[own if (own := _shared(part)).theirs else part for part in case.parts])
+
+
+def _shared(part: _Part) -> _Part:
+    """A part whose baseline has only the run's items."""
+    return part._replace(theirs=part.theirs.where(np.isin(part.theirs.facts["item"], part.ours.facts["item"])))
 
 
 def _findings(
@@ -276,7 +293,7 @@ def _findings(
     """What a case shows against each limit, and against the baseline if there is a tolerance."""
     if problem := next(filter(None, map(_problem, case.parts)), None):
         return [Finding(Evidence.SURELY_BEYOND, problem)]
-    pairs = [Pair(Tally(ours, metric), Tally(theirs, metric), weight) for ours, theirs, weight in case.parts]
+    pairs = [Pair(Tally.of(ours, metric), Tally.of(theirs, metric), weight) for ours, theirs, weight in case.parts]
     whole = Tally.mean_of([(ours, weight) for ours, _, weight in pairs], metric)
     ours, theirs = compared_overall(pairs, metric)
     has_theirs = any(part.theirs for part in case.parts)
@@ -288,30 +305,30 @@ def _findings(
     findings = [against_limit(whole, side, limit, confidence) for side, limit in limits.items()]
     if has_theirs and tolerance is not None:
         evidence, message = against_baseline(ours, theirs, tolerance, confidence)
-        if differing := sum(map(_clips_with_other_audio, case.parts)):
+        if differing := sum(_differing(part, "audio") for part in case.parts):
             message += f" The audio differs in {pluralize(differing, 'clip')}."
         findings.append(Finding(evidence, message))
     elif tolerance is not None:
         findings.append(Finding(Evidence.WITHIN, "the baseline does not have this condition."))
-    unparsed = Tally.mean_of([(Tally(part.ours, _UNPARSED), 1) for part in case.parts], _UNPARSED).estimate().value
+    unparsed = Tally.mean_of([(Tally.of(part.ours, _UNPARSED), 1) for part in case.parts], _UNPARSED).estimate().value
     unread = f" Of the judge's verdicts, {with_unit(unparsed, _UNPARSED)} could not be read." if unparsed else ""
     return [Finding(evidence, message + unread) for evidence, message in findings]
 
 
 def _problem(part: _Part) -> str | None:
-    ours, theirs = ({row["source_id"]: row for row, _ in side} for side in (part.ours, part.theirs))
-    if failed := sum(row["counts"] is None for row in ours.values()):
+    if failed := part.ours.how_many("failed"):
         return f"{pluralize(failed, 'call')} failed. Run the sweep again."
-    if gone := len(theirs.keys() - ours.keys()):
+    if gone := len(part.theirs) - len(_shared(part).theirs):
         return f"it lacks {pluralize(gone, 'clip')} of the baseline."
-    if changed := sum(row["reference"] != ours[id]["reference"] for id, row in theirs.items()):
+    if changed := _differing(part, "reference"):
         return f"the reference of {pluralize(changed, 'clip')} is not the baseline's."
     return None
 
 
-def _clips_with_other_audio(part: _Part) -> int:
-    heard = {row["source_id"]: row["sha256"] for row, _ in part.theirs}
-    return sum(heard.get(row["source_id"], row["sha256"]) != row["sha256"] for row, _ in part.ours)
+def _differing(part: _Part, fact: str) -> int:
+    """In how many of the items that both have the run's reference, or its audio, is not the baseline's."""
+    _, ours, theirs = np.intersect1d(part.ours.facts["item"], part.theirs.facts["item"], return_indices=True)
+    return int(np.count_nonzero(part.ours.facts[fact][ours] != part.theirs.facts[fact][theirs]))
 
 
 def _check(case: _Case, metric: Metric | None, finding: Finding, mode: str) -> Check:

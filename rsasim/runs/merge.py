@@ -5,7 +5,7 @@ from __future__ import annotations
 import collections
 import itertools
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from rsasim.core.records import RunRecord
@@ -17,10 +17,12 @@ from rsasim.corpus.store.journal import order_of
 from rsasim.corpus.store.record import counts_of, write_record
 from rsasim.errors import ConfigError, RsasimError
 from rsasim.evaluation.outputs import outputs_in, write_outputs
-from rsasim.evaluation.predict import items_in, merge_silence_probes
+from rsasim.evaluation.predict import items_in
+from rsasim.evaluation.silence_probes import merge_silence_probes
 from rsasim.io.files import write_lines
 from rsasim.io.json import json_line, read_records
 from rsasim.io.paths import PathLike
+from rsasim.io.spool import Spool
 from rsasim.notices import forget_notices
 from rsasim.runs.finish import check_not_empty, write_results
 from rsasim.runs.run import Run
@@ -79,24 +81,27 @@ def merge(
         return write_results(folder, record, predictions, items_in(corpus))
 
 
-def _join_predictions(folder: Path, shards: Sequence[Shard], record: RunRecord) -> list[Prediction]:
+def _join_predictions(folder: Path, shards: Sequence[Shard], record: RunRecord) -> Spool[Prediction]:
     """Write the outputs and predictions in a single run's order. Each has its counts, so no task is needed."""
     models, tasks, conditions = (
         {name: place for place, name in enumerate(names)}
         for names in (record["models"], record["tasks"], [condition["name"] for condition in record["conditions"]])
     )
-    placed = []
-    for path in (shard.path / "predictions.jsonl" for shard in shards):
+
+    def place_of(row: Prediction) -> tuple[int, int, int, bytes]:
+        return models[row["model"]], tasks[row["task"]], conditions[row["condition"]], order_of(row)[1]
+
+    def rows_in(path: Path) -> Iterator[Prediction]:
         try:
-            placed += [
-                ((models[row["model"]], tasks[row["task"]], conditions[row["condition"]], order_of(row)), row)
-                for row in read_records(path, Prediction)
-            ]
+            yield from filter(place_of, read_records(path, Prediction))
         except KeyError as error:
             raise ConfigError(f"{path} is damaged at {error}. Remove it, and run that shard again.") from None
-    predictions = [row for _, row in sorted(placed, key=lambda pair: pair[0])]
+
+    ordered = Spool(row for shard in shards for row in rows_in(shard.path / "predictions.jsonl")).sorted_by(place_of)
+    needless: set[str] = set()
+    predictions = Spool(merge_silence_probes(ordered, needless))
     outputs = {call: output for shard in shards for call, output in outputs_in(shard.path).items()}
-    for call in merge_silence_probes(predictions):
+    for call in needless:
         outputs.pop(call, None)
     write_outputs(folder, outputs)
     write_lines(folder / "predictions.jsonl", map(json_line, predictions))
@@ -106,8 +111,8 @@ def _join_predictions(folder: Path, shards: Sequence[Shard], record: RunRecord) 
 def _check_answered(predictions: Sequence[Prediction]) -> None:
     """A shard may be too small to tell a broken model from a few bad clips, so that is told here."""
     for model, own in itertools.groupby(predictions, lambda row: row["model"]):
-        rows = list(own)
-        if all(row["output"] is None for row in rows):
+        first = next(own)
+        if all(row["output"] is None for row in itertools.chain([first], own)):
             raise RsasimError(
-                f"{model} failed on every clip tried ({rows[0]['error']}). Put it right, and run the shards again."
+                f"{model} failed on every clip tried ({first['error']}). Put it right, and run the shards again."
             )

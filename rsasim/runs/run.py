@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from rsasim.core.records import Find
 from rsasim.core.settings import choice
 from rsasim.corpus.store.folder import Corpus
 from rsasim.corpus.store.listings import PREDICTIONS, RESULTS, SCORES, check_listings
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
 class Run:
     """A finished sweep, search or scoring. Printing it gives its findings, and a notebook shows them.
 
-    `sweep`, `threshold` and `score` return one, and `Run.open` reads one from its folder.
+    `sweep`, `threshold`, `search` and `score` return one, and `Run.open` reads one from its folder.
 
     Attributes:
         path: The run's folder.
@@ -83,10 +84,17 @@ class Run:
         return self.path / "report.html"
 
     @property
+    def finds(self) -> list[Find]:
+        """The conditions that `search` found and confirmed, the worst first. Any other run has none."""
+        record = read_record(self.path)
+        finds = record["search"]["finds"] if record and "search" in record else []
+        return [find for find in finds if find["change"]["is_clear"]]
+
+    @property
     def predictions(self) -> list[Prediction]:
         """The rows of ``predictions.jsonl``: each model's output for each clip. They are read each time."""
         check_listings(self.path, [PREDICTIONS])
-        return read_predictions(self.path)
+        return list(read_predictions(self.path))
 
     def to_pandas(
         self, table: Literal["scores", "overall", "predictions", "thresholds"] = "scores"

@@ -5,13 +5,17 @@ from __future__ import annotations
 import collections
 import heapq
 import importlib.metadata
-from collections.abc import Mapping, Sequence
+import itertools
+import operator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any, cast
 
+import numpy as np
+
 from rsasim.conditions.condition import CLEAN
 from rsasim.core.keys import Key
-from rsasim.core.records import Row, RunRecord, TaskRecord
+from rsasim.core.records import Params, Row, RunRecord, TaskRecord
 from rsasim.core.registry import is_plugin
 from rsasim.corpus.options import Options
 from rsasim.corpus.store.folder import Corpus, claimed, output_path, record_of
@@ -29,6 +33,7 @@ from rsasim.evaluation.slices import check_slices, checked_slices
 from rsasim.io.decoding import is_audio
 from rsasim.io.hub.address import is_address
 from rsasim.io.paths import PathLike, existing_path
+from rsasim.io.spool import Spool
 from rsasim.io.text_files import text_encoding
 from rsasim.notices import forget_notices, notice, pluralize
 from rsasim.runs.finish import finish_run
@@ -113,7 +118,7 @@ def scored(
     elif source.name == PREDICTIONS:
         check_listings(source.parent, [PREDICTIONS])
     with text_encoding(encoding) as inferred:
-        rows = read_outputs(source, columns)
+        rows = Spool(read_outputs(source, columns))
     earlier, held = read_record(source) if source.is_dir() else None, read_record(folder)
     if held and held.get("kind") == SCORES_ONLY and str(source) not in (str(folder), held["config"]["predictions"]):
         raise ConfigError(f"out={out} holds the scores of {held['config']['predictions']}. Choose another out.")
@@ -122,14 +127,11 @@ def scored(
     corpus = (
         _corpus_at(folder) or _corpus_at(existing_path("data", data) if data and not is_address(data) else None) or own
     )
-    items = items_in(corpus) if corpus else []
+    items: Sequence[TaskItem] = items_in(corpus) if corpus else ()
     has_counts = bool(stored) and all("counts" in row for row in rows)
     if data or (corpus and not (has_counts and own and own.path.resolve() == corpus.path.resolve())):
-        known = items or [source_item(item) for item in items_of(load(data, encoding=encoding))]
-        rows = _joined(rows, known, str(corpus.path if corpus else data))
-    for row in (row for row in rows if "words" in row and "speech_s" not in row.get("measured", {})):
-        row["cue"] = cue_of(cast(Row, row))
-        del row["words"]
+        known = items or Spool(source_item(item) for item in items_of(load(data, encoding=encoding)))
+        rows = Spool(_joined(rows, known, str(corpus.path if corpus else data)))
     latest = held or earlier
     if slices is None:
         slices = latest.get("slices", ()) if latest else ()
@@ -140,9 +142,11 @@ def scored(
     languages = None
     if (tasks or not has_counts) and (options.language or not all("language" in row for row in rows)):
         languages = _languages_of(rows, options.language)
-        rows = list(map(languages.with_language, rows))
-    prepared, predictions = _for_tasks(rows, tasks or ({} if has_counts else as_tasks(None)), stored, str(source))
-    predictions += [row for row in rows if has_counts and row["task"] not in prepared]
+    rows = Spool(_completed(row, languages) for row in rows)
+    prepared, chosen = _for_tasks(rows, tasks or ({} if has_counts else as_tasks(None)), stored, str(source))
+    unchanged = (row for row in rows if row["task"] not in prepared) if has_counts else ()
+    predictions = Spool(itertools.chain(chosen, unchanged))
+    del rows, chosen, unchanged
     kept_weights = latest.get("weights", {}) if latest else {}
     evaluation = Evaluation({}, prepared, slices, weights=kept_weights if weights is None else weights)
     evaluation.description  # noqa: B018 - a judge that cannot be had is refused before anything is written
@@ -157,7 +161,7 @@ def scored(
             record = record_of(corpus).copy()
             record["models"] = record.get("models", {}) | (earlier.get("models", {}) if earlier else {})
             record["tasks"] = record.get("tasks", {}) | stored
-            predictions = with_earlier(folder, predictions, items, {})
+            predictions = Spool(with_earlier(folder, predictions, items, {}))
         else:
             record = fresh
             record["config"] |= {"encoding": encoding, "inferred_encodings": sorted(inferred)}
@@ -187,10 +191,17 @@ def _to_score_again(stored: Mapping[str, TaskRecord], language: str | None) -> d
     return {name: task for name, task in tasks.items() if task is not None}
 
 
+def _completed(row: Prediction, languages: Languages | None) -> Prediction:
+    if "words" in row and "speech_s" not in row.get("measured", {}):
+        row["cue"] = cue_of(cast(Row, row))
+        del row["words"]
+    return languages.with_language(row) if languages else row
+
+
 def _languages_of(rows: Sequence[Prediction], setting: str | None) -> Languages:
-    by_id = {row["source_id"]: row for row in rows}
-    chosen = heapq.nsmallest(MOST_SAMPLES, by_id, key=lambda id: Key(id).seed())
-    languages = Languages.find(setting, [Sample(by_id[id]["text"], by_id[id]["meta"]) for id in chosen])
+    places = {row["source_id"]: place for place, row in enumerate(rows)}
+    chosen = (rows[places[id]] for id in heapq.nsmallest(MOST_SAMPLES, places, key=lambda id: Key(id).seed()))
+    languages = Languages.find(setting, [Sample(row["text"], row["meta"]) for row in chosen])
     languages.announce()
     return languages
 
@@ -201,53 +212,62 @@ def _corpus_at(folder: Path | None) -> Corpus | None:
 
 
 def _for_tasks(
-    rows: Sequence[Prediction], tasks: Mapping[str, Task], stored: Mapping[str, TaskRecord], source: str
-) -> tuple[dict[str, Task], list[Prediction]]:
+    rows: Spool[Prediction], tasks: Mapping[str, Task], stored: Mapping[str, TaskRecord], source: str
+) -> tuple[dict[str, Task], Iterator[Prediction]]:
     """The tasks, prepared for the rows, and a prediction for each row that a task can score."""
-    prepared, predictions = {}, []
+    prepared, given = {}, {}
     for name, task in tasks.items():
-        given = _for_task(rows, name, task, stored)
-        prepared[name] = task = task.prepared_for_items(given, source)
-        task.check_models({row["model"] for row in given})
-        chosen = cast(Sequence[Prediction], task.items_to_ask(given))
-        usable: list[Prediction] = [
-            {"model": row["model"], **row, "task": name} for row in chosen if task.reference(row) is not None
-        ]
-        if len(usable) < len(chosen):
-            notice(f"Not scored in {name}, for lack of a reference: {pluralize(len(chosen) - len(usable), 'row')}.")
-        predictions += usable
-    return prepared, predictions
+        given[name] = _for_task(rows, name, task, stored)
+        prepared[name] = task.prepared_for_items(given[name], source)
+        prepared[name].check_models({row["model"] for row in given[name]})
+    return prepared, (row for name, task in prepared.items() for row in _usable(given[name], name, task))
 
 
-def _for_task(rows: Sequence[Prediction], name: str, task: Task, stored: Mapping[str, TaskRecord]) -> list[Prediction]:
+def _usable(rows: Sequence[Prediction], name: str, task: Task) -> Iterator[Prediction]:
+    lacking = 0
+    for row in cast(Sequence[Prediction], task.items_to_ask(rows)):
+        if task.reference(row) is None:
+            lacking += 1
+        else:
+            yield {"model": row["model"], **row, "task": name}
+    if lacking:
+        notice(f"Not scored in {name}, for lack of a reference: {pluralize(lacking, 'row')}.")
+
+
+def _for_task(rows: Spool[Prediction], name: str, task: Task, stored: Mapping[str, TaskRecord]) -> Spool[Prediction]:
     """The rows that name a task or none; or else transcripts, if that is what the task wants.
 
     An answer to one prompt is never scored as the answer to another.
     """
-    if own := [row for row in rows if row.get("task") in (None, name)]:
+    if own := rows.where(lambda row: row.get("task") in (None, name)):
         return own
     kinds = {other: kind_of(stored.get(other, {"kind": other})) for other in {row["task"] for row in rows}}
-    of_clips = (row for row in rows if not kinds[row["task"]].own_items_per_clip)
-    transcripts = [row for row in of_clips if row.get("prompt") in (None, task.prompt)]
+    of_clips = rows.where(lambda row: not kinds[row["task"]].own_items_per_clip)
+    transcripts = of_clips.where(lambda row: row.get("prompt") in (None, task.prompt))
     if transcripts and task.suits_recognizers:
-        return list({(row["model"], row["id"]): row for row in transcripts}.values())
+        places = {(row["model"], row["id"]): place for place, row in enumerate(transcripts)}
+        return Spool(transcripts[place] for place in places.values())
     named = ", ".join(dict.fromkeys(str(row["task"]) for row in rows))
     raise ConfigError(f"The predictions are answers for {named}, and cannot be scored as task={name}.")
 
 
-def _joined(rows: Sequence[Prediction], items: Sequence[TaskItem], where: str) -> list[Prediction]:
+def _joined(rows: Sequence[Prediction], items: Sequence[TaskItem], where: str) -> Iterator[Prediction]:
     """Each row with its item. An item that has no row, in a condition that has some, is a failure and is shown."""
-    known = {item["id"]: item for item in items}
-    known |= {file: item for item in items if (file := item.get("audio_filepath"))}
-    has_conditions = len({item["condition"] for item in items}) > 1 or items[0]["condition"] != CLEAN
-    joined, answered = [], collections.defaultdict(set)
+    by_id: dict[str, int] = {}
+    by_file: dict[str | None, int] = {}
+    places: dict[str, list[int]] = collections.defaultdict(list)
+    for place, item in enumerate(items):
+        by_id[item["id"]] = by_file[item.get("audio_filepath")] = place
+        places[item["condition"]].append(place)
+    known, has_conditions = collections.ChainMap(by_file, cast(dict[str | None, int], by_id)), list(places) != [CLEAN]
+    answered: dict[tuple[str, str | None, str], set[int]] = collections.defaultdict(set)
     for row in rows:
         path = PurePosixPath(row["source_id"].replace("\\", "/"))
         stem = path.stem if is_audio(path.name) else path.name
         keys = ("/".join(path.parts[-3:]), row["source_id"], row["id"], f"{row['condition']}/{stem}")
-        item = next((known[key] for key in keys if key in known), None)
-        if item is None:
+        if (found := next((known[key] for key in keys if key in known), None)) is None:
             raise ConfigError(f"{where} has no clip {row['source_id']}, for which {row['model']} has an output.")
+        item = items[found]
         if row["sha256"] and item.get("sha256") not in (None, row["sha256"]):
             raise ConfigError(f"{row['model']}'s output for {item['id']} was made from other audio than {where} holds.")
         whole = cast(Prediction, {**row, **item})
@@ -255,22 +275,22 @@ def _joined(rows: Sequence[Prediction], items: Sequence[TaskItem], where: str) -
         whole["text"], whole["params"] = item["text"] or row["text"], item["params"] or row["params"]
         if not has_conditions:
             whole["id"], whole["condition"] = row["id"], row["condition"]
-        joined.append(whole)
-        answered[row["model"], row.get("task"), whole["condition"]].add(item["source_id"])
-    for (model, task, condition), ids in answered.items():
+        answered[row["model"], row.get("task"), whole["condition"]].add(found)
+        yield whole
+    for (model, task, condition), done in answered.items():
         blank: dict[str, object] = {"model": model, "task": task, "params": {}, "audio_filepath": None, "sha256": None}
-        for item in items:
-            if item["source_id"] not in ids and (item["condition"] == condition or not has_conditions):
-                place = {"id": f"{condition}/{item['source_id']}", "condition": condition}
-                joined.append(
-                    cast(Prediction, {**blank, **item, **place, "output": None, "error": "It has no output."})
-                )
-    return joined
+        for item in (items[place] for place in places[condition if has_conditions else CLEAN] if place not in done):
+            own = {"id": f"{condition}/{item['source_id']}", "condition": condition}
+            yield cast(Prediction, {**blank, **item, **own, "output": None, "error": "It has no output."})
 
 
 def _check_distinct(predictions: Sequence[Prediction], source: Path) -> None:
-    keys = collections.Counter((row["model"], row["task"], row["condition"], row["source_id"]) for row in predictions)
-    if len(keys) < len(predictions):
+    key_of = operator.itemgetter("model", "task", "condition", "source_id")
+    # Hashes stand for the keys, and only the rows that share one are looked at again.
+    hashes = np.fromiter((hash(key_of(row)) for row in predictions), np.int64)
+    _, members, counts = np.unique(hashes, return_inverse=True, return_counts=True)
+    keys = collections.Counter(key_of(predictions[place]) for place in np.flatnonzero(counts[members] > 1).tolist())
+    if len(keys) < keys.total():
         [((model, _, condition, source_id), count)] = keys.most_common(1)
         raise ConfigError(
             f"{source} has {count} outputs of {model} for {source_id} in {condition}. "
@@ -285,8 +305,11 @@ def _record(
 ) -> RunRecord:
     earlier = earlier or (record_of(corpus) if corpus else None)
     conditions = {condition["name"]: condition for condition in earlier["conditions"]} if earlier else {}
-    for row in sorted(predictions, key=lambda row: row["condition"] != CLEAN):
-        conditions.setdefault(row["condition"], {"name": row["condition"], "params": row["params"], "baseline": None})
+    found: dict[str, Params] = {}
+    for row in predictions:
+        found.setdefault(row["condition"], row["params"])
+    for name in sorted(found, key=lambda name: name != CLEAN):
+        conditions.setdefault(name, {"name": name, "params": found[name], "baseline": None})
     if len(conditions) > 1 and CLEAN not in conditions and not earlier:
         notice(f"No condition is called {CLEAN}, so none is the baseline and no changes are given.")
     record: RunRecord = {
@@ -306,4 +329,6 @@ def _record(
     }
     if earlier and "language" in earlier:
         record["language"] = earlier["language"]
+    if earlier and "stopping" in earlier:
+        record["stopping"] = earlier["stopping"]
     return record

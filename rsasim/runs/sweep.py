@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from rsasim.conditions.baselines import with_baselines
 from rsasim.conditions.condition import Condition, Conditions, as_conditions
+from rsasim.core.records import SearchRecord
 from rsasim.corpus.generate import Generation
 from rsasim.corpus.options import Options
 from rsasim.corpus.signal_metrics import FOR_SWEEPS
@@ -17,16 +18,20 @@ from rsasim.datasets.dataset import has_audio
 from rsasim.datasets.memory import as_dataset
 from rsasim.errors import ConfigError, RsasimError
 from rsasim.evaluation.calls import Caller
-from rsasim.evaluation.follow_ups import follow_up
+from rsasim.evaluation.follow_ups import followed_up
 from rsasim.evaluation.overall import check_weights
 from rsasim.evaluation.predict import items_in, predict, with_earlier
+from rsasim.evaluation.rounds import Stopping
 from rsasim.evaluation.setup import Evaluation
 from rsasim.evaluation.trial import try_models
 from rsasim.io.paths import PathLike
+from rsasim.io.spool import Spool
 from rsasim.models.build import Models, as_models
 from rsasim.runs.finish import finish_run, withdraw_if_changed
+from rsasim.runs.in_rounds import Rounds
 from rsasim.runs.run import Run
 from rsasim.tasks.build import Tasks, as_tasks
+from rsasim.tasks.records import Prediction, TaskItem
 
 
 def sweep(
@@ -41,6 +46,8 @@ def sweep(
     language: str | None = None,
     seed: int = 0,
     limit: int | None = None,
+    precision: float | None = None,
+    budget: int | None = None,
     workers: int | None = None,
     executor: str = "local",
     scheduler: str | None = None,
@@ -74,6 +81,10 @@ def sweep(
         language: The code of the spoken language, such as ``"de"``. By default it comes from the data.
         seed: A whole number from 0. Another seed gives other noises and rooms.
         limit: How many of the clips to use. The sample is the same every time. By default all are used.
+        precision: Take the clips in rounds, and stop each model in each condition once the interval of its main
+            metric reaches this far either way. It is a fraction for a metric in percent, so 0.02 is 2 points of WER.
+        budget: The most model calls that the run may take, reused ones included. They go in rounds to the conditions
+            whose intervals are widest. A judge's calls are not counted.
         workers: How many processes render the audio. The default is one for each core.
         executor: Where the work runs. ``"local"`` is this machine, and ``"dask"`` is a Dask cluster.
         scheduler: The address of the Dask scheduler, such as ``"tcp://HOST:8786"``.
@@ -119,14 +130,21 @@ def sweep(
         progress=progress,
     )
     evaluation = Evaluation(as_models(models), as_tasks(task), slices, weights=weights or {})
-    return Sweep(clips, as_conditions(conditions), out, options, evaluation).run()
+    stopping = Stopping(precision=precision, budget=budget)
+    return Sweep(clips, as_conditions(conditions), out, options, evaluation, stopping).run()
 
 
 class Sweep:
     """A sweep that has been checked and can be run. Nothing is written before `run`."""
 
     def __init__(
-        self, clips: Any, conditions: Sequence[Condition], out: object, options: Options, evaluation: Evaluation
+        self,
+        clips: Any,
+        conditions: Sequence[Condition],
+        out: object,
+        options: Options,
+        evaluation: Evaluation,
+        stopping: Stopping | None = None,
     ) -> None:
         if options.signal_metrics is None:
             options = dataclasses.replace(options, signal_metrics=FOR_SWEEPS)
@@ -147,31 +165,45 @@ class Sweep:
                 f"task={unshardable[0]} sets items against each other, so a shard cannot score it. "
                 "Leave out the task or the shard; executor=dask spreads such a sweep too."
             )
+        self.stopping = stopping
+        self._rounds = Rounds(self.generation, self.evaluation, stopping) if stopping else None
 
-    def run(self, early: Mapping[str, str] | None = None) -> Run:
+    def run(self, early: Mapping[str, str] | None = None, search: SearchRecord | None = None) -> Run:
         """Claim the folder, and do whatever it does not already hold.
 
         Args:
             early: The outputs of a trial that has already been made.
+            search: The search whose finds these conditions are, for the record.
         """
-        folder, evaluation = self.generation.folder, self.evaluation
+        folder, evaluation, rounds = self.generation.folder, self.evaluation, self._rounds
         with self.generation.started() as cluster:
             caller = Caller(folder, self.generation.options, cluster=cluster)
             caller.early.update(early or {})
-            try_models(self.generation, evaluation, caller)
+            try_models(self.to_try, evaluation, caller)
             try:
-                corpus = self.generation.fill(cluster)
+                corpus, asked = rounds.run(cluster, caller) if rounds else (self.generation.fill(cluster), None)
             except (RsasimError, KeyboardInterrupt):
                 caller.keep_early()
                 raise
             withdraw_if_changed(folder, record_of(corpus), evaluation)
             items = items_in(corpus)
-            predictions = []
-            for name, model in evaluation.models.items():
-                try:
-                    predictions += predict(folder, items, name, model, evaluation.tasks_for(model), caller)
-                finally:
-                    model.release()
-            predictions = with_earlier(folder, predictions, items, evaluation.tasks)
-            follow_up(corpus, predictions, evaluation.models, evaluation.tasks, caller)
-            return finish_run(folder, record_of(corpus), evaluation, caller, predictions, items)
+            asked = asked or (row for name in evaluation.models for row in self._predict(name, items, caller))
+            predictions: Sequence[Prediction] = Spool(with_earlier(folder, asked, items, evaluation.tasks))
+            predictions = followed_up(corpus, predictions, evaluation.models, evaluation.tasks, caller)
+            stopping = rounds.describe() if rounds else {}
+            record = record_of(corpus).copy()
+            if search:
+                record["search"] = search
+            return finish_run(folder, record, evaluation, caller, predictions, items, stopping=stopping)
+
+    @property
+    def to_try(self) -> Generation:
+        """The clips on which the models are tried before the run begins."""
+        return self._rounds.first_clips if self._rounds else self.generation
+
+    def _predict(self, name: str, items: Sequence[TaskItem], caller: Caller) -> Iterator[Prediction]:
+        model = self.evaluation.models[name]
+        try:
+            yield from predict(self.generation.folder, items, name, model, self.evaluation.tasks_for(model), caller)
+        finally:
+            model.release()

@@ -19,17 +19,19 @@ from rsasim.datasets.dataset import has_audio
 from rsasim.datasets.memory import as_dataset
 from rsasim.errors import ConfigError, RsasimError, suggest
 from rsasim.evaluation.calls import Caller
+from rsasim.evaluation.counted import Counted, counted_of
 from rsasim.evaluation.crossing import search
 from rsasim.evaluation.goal import Goal
 from rsasim.evaluation.item_scores import add_counts
-from rsasim.evaluation.metrics import usual_metric
+from rsasim.evaluation.metrics import declared_by
 from rsasim.evaluation.predict import items_in, predict, with_earlier
 from rsasim.evaluation.setup import Evaluation
 from rsasim.evaluation.statistics import Estimate
-from rsasim.evaluation.tally import Counted, Tally, metrics_of
+from rsasim.evaluation.tally import Tally
 from rsasim.evaluation.trial import try_models
 from rsasim.io.json import json_line
 from rsasim.io.paths import PathLike
+from rsasim.io.spool import Spool
 from rsasim.models.build import Models, as_models
 from rsasim.notices import collected_notices, notice
 from rsasim.report.records import SearchPoint, Threshold
@@ -169,8 +171,8 @@ class Search:
             assert self._corpus is not None
             items = items_in(self._corpus)
             predictions = [row for rows in self._predictions.values() for row in rows]
-            predictions = with_earlier(folder, predictions, items, evaluation.tasks)
-            return finish_run(folder, record_of(self._corpus), evaluation, self._caller, predictions, items, found)
+            every = Spool(with_earlier(folder, predictions, items, evaluation.tasks))
+            return finish_run(folder, record_of(self._corpus), evaluation, self._caller, every, items, found)
 
     def _for_model(self, name: str) -> list[Threshold]:
         model = self.evaluation.models[name]
@@ -187,8 +189,8 @@ class Search:
 
         def measure(level: float) -> Estimate:
             counted = self._counted(model, task, by_level[level])
-            if known := metrics_of({"": counted}):
-                points[level] = Tally(counted, self._metric(task, known))
+            if known := list(counted.counts):
+                points[level] = Tally.of(counted, self._metric(task, known))
             if not known or (estimate := points[level].estimate()).value is None:
                 raise RsasimError(
                     f"No clip could be scored at {goal.key}={level:g}. See {self._folder / 'skipped.jsonl'}, "
@@ -223,9 +225,9 @@ class Search:
         chosen = self._goal.metric or (steadier if steadier in known else known[0])
         if chosen not in known:
             raise ConfigError(f"threshold.metric={chosen} is not one of {name}'s. {suggest(chosen, known)}")
-        return next((metric for metric in task.declared_metrics if metric.name == chosen), usual_metric(chosen))
+        return declared_by(task, str(chosen))
 
-    def _counted(self, model: str, task: str, condition: Condition) -> list[Counted]:
+    def _counted(self, model: str, task: str, condition: Condition) -> Counted:
         if (model, task, condition.name) not in self._predictions:
             if self._corpus is None or condition.name not in self._rendered:
                 self._rendered.add(condition.name)
@@ -234,10 +236,10 @@ class Search:
                 self._corpus = generation.fill(self._cluster)
             items = [item for item in items_in(self._corpus) if item["condition"] == condition.name]
             tasks = {task: self.evaluation.tasks[task]}
-            rows = predict(self._folder, items, model, self.evaluation.models[model], tasks, self._caller)
+            rows = list(predict(self._folder, items, model, self.evaluation.models[model], tasks, self._caller))
             add_counts(rows, tasks, self._caller)
             self._predictions[model, task, condition.name] = rows
-        return [Counted.of(row) for row in self._predictions[model, task, condition.name]]
+        return counted_of(self._predictions[model, task, condition.name])
 
 
 def _point(level: float, condition: str, tally: Tally) -> SearchPoint:

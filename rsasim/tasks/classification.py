@@ -59,7 +59,7 @@ class Classification(Task):
     lower_is_better: ClassVar[Collection[str]] = ("outside_options", "unparsed")
     declared_metrics = (ACCURACY, OUTSIDE_OPTIONS, JUDGE_SCORE, UNPARSED)
     suits_recognizers = False
-    needs_every_item = True
+    needs_every_item = annotates_each_alone = True
     named_after = "column"
 
     column: str = setting(check=title)

@@ -55,7 +55,7 @@ class Entities(Task):
 
     name = "entities"
     declared_metrics = ENTITY_METRICS
-    scores_cut_off_outputs = needs_every_item = True
+    scores_cut_off_outputs = needs_every_item = annotates_each_alone = True
 
     column: str | None = setting(None, check=title)
     prompt: str = setting(TRANSCRIBE, check=title, syntax="text")

@@ -65,6 +65,7 @@ class Judged(Task):
     """
 
     name = "judged"
+    annotates_each_alone = True
     lower_is_better: ClassVar[Collection[str]] = ("unparsed",)
     declared_metrics = (JUDGE_SCORE, UNPARSED)
     suits_recognizers = False

@@ -8,7 +8,7 @@ import dataclasses
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, ClassVar, TypeAlias
 
 from rsasim.conditions.condition import Condition
@@ -58,6 +58,8 @@ class Task(ABC):
         accepts_vectors: Whether an output may be an embedding. `score` gets it as a JSON list.
         needs_every_item: Whether `prepared_for_items` must see the whole dataset. By default it sees a sample.
         needs_whole_run: Whether an item's score depends on other items, so that a shard cannot score it.
+        annotates_each_alone: Whether `annotate_predictions` treats each prediction by itself. It is then given them
+            in batches, so that a large run needs little memory. By default it is given all at once.
         own_items_per_clip: The most new items, such as queries, that `items_to_ask` makes of one clip. The default of
             0 means that it makes none. The outputs for such items serve no other task.
         is_pooled: Whether the conditions are the task's labels. There is then also one score over all of them.
@@ -91,6 +93,7 @@ class Task(ABC):
     accepts_vectors: ClassVar[bool] = False
     needs_every_item: ClassVar[bool] = False
     needs_whole_run: ClassVar[bool] = False
+    annotates_each_alone: ClassVar[bool] = False
     own_items_per_clip: ClassVar[int] = 0
     is_pooled: ClassVar[bool] = False
     sliced_by: ClassVar[str | None] = None
@@ -345,7 +348,7 @@ def need_transcripts(items: Sequence[TaskItem], source: str) -> None:
         )
 
 
-def no_column(items: Sequence[TaskItem], name: str, source: str, setting: str) -> ConfigError:
+def no_column(items: Iterable[TaskItem], name: str, source: str, setting: str) -> ConfigError:
     """The error for a column that no item has."""
     known = list(dict.fromkeys(key for item in items for key in item["meta"] if key != name))
     hint = suggest(name, known) if known else "It has no other columns."

@@ -256,6 +256,11 @@ def _has_loop(output: str, audible: str) -> bool:
 
     It is looked for in the letters, since a normaliser drops "um um um" and a loop may have no spaces.
     """
-    said = letters(audible)
-    runs = (match[0] for match in _REPEATED.finditer(letters(output)))
-    return any(len(run.encode()) >= _SHORTEST_LOOP_BYTES and run not in said for run in runs)
+    written = letters(output)
+    # Three quarters of a loop repeat what came before. Few texts repeat that much, and the search is slow.
+    triples = list(zip(written, written[1:], written[2:], strict=False))
+    if written.isascii() and len(triples) - len(set(triples)) < _SHORTEST_LOOP_BYTES * 3 // 4 - 2:
+        return False
+    runs = [match[0] for match in _REPEATED.finditer(written) if len(match[0].encode()) >= _SHORTEST_LOOP_BYTES]
+    said = letters(audible) if runs else ""
+    return any(run not in said for run in runs)

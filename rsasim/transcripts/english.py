@@ -35,8 +35,9 @@ def expanded(folded: str) -> str:
     """A text with its contractions and titles written out, as Whisper's normaliser has them."""
     text = re.sub(r"(?<=\d)'(?=s\b)|\s+(?='(?:s|t|d|m|re|ve|ll)\b)", "", folded)
     text = re.sub(r"\bsept\b", "september", re.sub(r"\bo[' ]+clock\b", "oclock", text))
-    for pattern, replacement in _replacers():
-        text = pattern.sub(replacement, text)
+    for letters, pattern, replacement in _replacers():
+        if letters in text:
+            text = pattern.sub(replacement, text)
     return text
 
 
@@ -103,8 +104,10 @@ def clock_times(hour: int, minute: int, vocabulary: Vocabulary) -> list[Words]:
 
 
 @functools.cache
-def _replacers() -> list[tuple[re.Pattern[str], str]]:
-    return [(re.compile(pattern), text) for pattern, text in whisper_normalizer().replacers.items()]
+def _replacers() -> list[tuple[str, re.Pattern[str], str]]:
+    """Whisper's rules, each with its letters. A text that lacks those is spared the much slower search."""
+    rules = whisper_normalizer().replacers.items()
+    return [(rule.replace(r"\b", ""), re.compile(rule), text) for rule, text in rules]
 
 
 @functools.cache

@@ -56,6 +56,9 @@ def graph(parts: Iterable[tuple[int, int, Lattice]], end: int) -> Lattice:
 
 def sequence(*parts: Lattice) -> Lattice:
     """Lattices that are read one after another."""
+    if parts and all(part.end == 1 for part in parts):
+        arcs = (Arc(index, index + 1, *arc[2:]) for index, part in enumerate(parts) for arc in part.arcs)
+        return Lattice(tuple(arcs), len(parts))
     return graph(((index, index + 1, part) for index, part in enumerate(parts)), len(parts)) if parts else said(())
 
 
@@ -81,6 +84,8 @@ def ending(part: Lattice, ends_number: bool | None) -> Lattice:
 
 def shortest(lattice: Lattice) -> Words:
     """The reading with the fewest words, of those that tell what is written."""
+    if len(lattice.arcs) == 1:
+        return lattice.arcs[0].words
     best: dict[int, tuple[int, Arc | None]] = {0: (0, None)}
     for arc in sorted(lattice.arcs, key=lambda arc: arc.start):
         if arc.start in best and not arc.is_loose:

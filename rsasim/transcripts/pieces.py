@@ -51,6 +51,7 @@ class Piece(NamedTuple):
     is_word: bool = False
 
     @classmethod
+    @functools.lru_cache(maxsize=1 << 16)
     def of_word(cls, word: str) -> Piece:
         """A word that is read as it is written."""
         return cls(word, said([word]), is_word=True)

@@ -13,7 +13,7 @@ from rsasim.cli.listing import allowed_values, with_default
 from rsasim.cli.main import COMMANDS, parser_of
 from rsasim.config.composer import composing
 from rsasim.config.evaluation import choices, keys_of
-from rsasim.config.keys import GOAL_KEYS, RUN_KEYS
+from rsasim.config.keys import AIM_KEYS, GOAL_KEYS, RUN_KEYS
 from rsasim.config.overrides import declared_for
 from rsasim.core.config_groups import POLICY_SETTINGS, config_groups
 from rsasim.core.presets import ConfigSource
@@ -79,6 +79,9 @@ def _of_runs() -> Iterator[str]:
     explained = _arguments(rs.threshold)
     for key, (name, rule) in zip(GOAL_KEYS, settings_of(Goal).items(), strict=True):
         yield _key(key, rule.default, rule, explained.get(name, ""))
+    yield "## The search for the worst case"
+    explained = _arguments(rs.search)
+    yield from (_key(key, None, Setting(), explained[key.partition(".")[2]]) for key in AIM_KEYS)
 
 
 def _of_stages(source: ConfigSource) -> Iterator[str]:

@@ -18,7 +18,7 @@ from scripts.manual.markup import definition, fenced, prose
 
 # A public name goes under the heading of the package that defines it.
 _HEADINGS = {
-    "Sweeps and their results": ("runs", "report", "evaluation", "matching"),
+    "Sweeps and their results": ("runs", "report", "evaluation", "matching", "searching"),
     "Datasets and corpora": ("datasets", "corpus", "exports"),
     "Clips, pipelines and plug-ins": ("core", "conditions", "config"),
     "Stages and their parts": ("stages", "acoustics", "sounds", "channels", "enhancers", "speech"),

@@ -3,7 +3,7 @@ import pystoi
 import pytest
 
 import rsasim as rs
-from rsasim.corpus.signal_metrics import stoi
+from rsasim.dsp.intelligibility import stoi
 from tests.helpers import RATE, contents, generate, hiss, pipeline, read
 from tests.meters import si_sdr_db
 

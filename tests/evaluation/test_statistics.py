@@ -1,10 +1,12 @@
+import collections
+
 import numpy as np
 import pytest
 from scipy import stats
 
 from benchmarks.coverage import CASES, coverage
 from rsasim.evaluation.crossing import crossing_of, search
-from rsasim.evaluation.slices import slicer
+from rsasim.evaluation.slices import slicer, value_in
 from rsasim.evaluation.statistics import Estimate, paired_change, pooled_rate, wilson
 
 
@@ -74,7 +76,13 @@ def test_an_interval_that_leaves_the_range_is_open():
 
 def test_quantities_are_cut_at_their_quartiles_and_names_are_not():
     items = [{"meta": {"age": 0.5 + i, "speaker": str(i % 40), "k": i % 3 or None}, "text": ""} for i in range(101)]
-    names, group_of = slicer(items, "age")
-    assert [sum(group_of(item) == name for item in items) for name in names] == [25, 25, 25, 26]
-    assert slicer(items, "k")[0] == ["1", "2", "(none)"]
-    assert (len(names := slicer(items, "speaker")[0]), names[-1]) == (31, "(other)")
+
+    def values(column):
+        return [value_in(item, column) for item in items]
+
+    def cut(column):
+        return slicer(collections.Counter(values(column)), column)
+
+    assert [mask.sum() for _, mask in cut("age").masks(np.array(values("age"), object))] == [25, 25, 25, 26]
+    assert cut("k").names == ["1", "2", "(none)"]
+    assert (len(names := cut("speaker").names), names[-1]) == (31, "(other)")

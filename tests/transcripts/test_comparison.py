@@ -338,3 +338,9 @@ def test_the_leaderboards_figures(data, model, published):
     found = rows(data / f"scoring/asr_predictions/{model}.jsonl")
     errors, words = zip(*(LEADERBOARD.count(row["text"], row["pred_text"], "en") for row in found), strict=True)
     assert 100 * sum(errors) / sum(words) == pytest.approx(published, abs=0.1)
+
+
+def test_each_of_whispers_rules_is_plain_letters_at_the_edge_of_a_word():
+    from rsasim.transcripts.english import _replacers
+
+    assert all(pattern.fullmatch(letters) for letters, pattern, _ in _replacers())

@@ -38,7 +38,7 @@ def _table() -> dict[str, list[float]]:
     package = importlib.util.find_spec("pyroomacoustics")
     assert package is not None and package.origin is not None  # noqa: PT018
     kinds = json.loads(Path(package.origin).with_name("data").joinpath("materials.json").read_bytes())["absorption"]
-    return {name: material["coeffs"] for kind in kinds.values() for name, material in kind.items()}
+    return {"anechoic": [1.0]} | {name: each["coeffs"] for kind in kinds.values() for name, each in kind.items()}
 
 
 def absorption_of(materials: Sequence[str]) -> Floats:

@@ -20,6 +20,7 @@ from rsasim.corpus.execute.worker import Outcome, Renderer, RenderJob
 from rsasim.corpus.store.folder import files_of
 from rsasim.corpus.store.journal import Entry, entry_of
 from rsasim.errors import RsasimError
+from rsasim.io.spool import batched
 
 # A worker takes as long to start as this many clips take to render.
 _CLIPS_WORTH_A_WORKER = 150
@@ -65,32 +66,32 @@ def run_jobs(
 
     def chunks(clips: int, among: int) -> Iterator[list[RenderJob]]:
         size = min(clips // effort, count // (among * _LEAST_CHUNKS_EACH))
-        return _batched(jobs, max(size // renderer.batch_size, 1) * renderer.batch_size)
+        return batched(jobs, max(size // renderer.batch_size, 1) * renderer.batch_size)
 
-    if workers is None and (workers := count * effort // _CLIPS_WORTH_A_WORKER) > 1:
-        import loky
-
-        workers = min(loky.cpu_count(), workers)
-        workers = workers if renderer.backend.device == "cpu" else min(workers, _WORKERS_ON_A_GPU)
+    if workers is None:
+        most = count * effort // _CLIPS_WORTH_A_WORKER
+        workers = _cores(most if renderer.backend.device == "cpu" else min(most, _WORKERS_ON_A_GPU))
     if cluster is not None:
         mapped = cluster.share(functools.partial(_rendered, renderer), "stage")
         results = mapped(chunks(_CLIPS_IN_A_DASK_CHUNK, max(cluster.workers(), 1)))
     elif (workers := min(workers, count)) > 1:
         results = _in_pool(renderer, chunks(_CLIPS_IN_A_CHUNK, workers), workers)
     else:
-        results = (_rendered(renderer, chunk) for chunk in _batched(jobs, renderer.batch_size))
+        results = (_rendered(renderer, chunk) for chunk in batched(jobs, renderer.batch_size))
     with contextlib.closing(results):
         yield from itertools.chain.from_iterable(results)
 
 
-def _batched(jobs: Iterable[RenderJob], size: int) -> Iterator[list[RenderJob]]:
-    waiting = iter(jobs)
-    while chunk := list(itertools.islice(waiting, size)):
-        yield chunk
+def _cores(most: int) -> int:
+    if most <= 1:
+        return 1
+    import loky
+
+    return int(min(loky.cpu_count(), most))
 
 
 def _rendered(renderer: Renderer, chunk: Sequence[RenderJob]) -> list[PackedOutcome]:
-    return [_packed(outcome) for batch in _batched(chunk, renderer.batch_size) for outcome in renderer.many(batch)]
+    return [_packed(outcome) for batch in batched(chunk, renderer.batch_size) for outcome in renderer.many(batch)]
 
 
 def _packed(outcome: Outcome) -> PackedOutcome:

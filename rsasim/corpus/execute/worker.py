@@ -37,12 +37,14 @@ class RenderJob:
         name: The name of its files.
         stored: Its rows from an earlier run into this folder, by condition.
         recorded: For a replay, the rows whose plans are to be carried out again, by condition.
+        conditions: The conditions to render, if not all.
     """
 
     item: Item
     name: str
     stored: Mapping[str, Row] = field(default_factory=dict)
     recorded: Mapping[str, Row] | None = None
+    conditions: Sequence[str] | None = None
 
 
 @dataclass
@@ -104,7 +106,7 @@ class Renderer:
         return outcomes
 
     def _begin(self, job: RenderJob) -> Outcome:
-        wanted = list(self.conditions if job.recorded is None else job.recorded)
+        wanted = list(job.conditions or (self.conditions if job.recorded is None else job.recorded))
         try:
             digest = job.item.digest()
         except ItemError as error:

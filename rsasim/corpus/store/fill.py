@@ -30,7 +30,7 @@ from rsasim.errors import ConfigError, ItemError, RsasimError
 from rsasim.io.files import write_lines
 from rsasim.notices import notice, pluralize, progress_bar
 
-_OF_EARLIER_SWEEPS: Final = ("models", "tasks", "results")
+_OF_EARLIER_SWEEPS: Final = ("models", "tasks", "results", "stopping")
 
 
 def fill(
@@ -41,6 +41,7 @@ def fill(
     options: Options,
     cluster: Cluster | None,
     known_skips: Sequence[Skip] = (),
+    only: Sequence[RenderJob] | None = None,
 ) -> Corpus:
     """Do the jobs, and write the manifest and the record.
 
@@ -50,6 +51,7 @@ def fill(
         jobs: Gives the jobs, each time it is called.
         ids: The source ids of the jobs.
         known_skips: Skips to list beside those that the jobs give.
+        only: Jobs to do in place of them all, each for its own ``conditions``. The others keep their stored clips.
     """
     folder = renderer.folder
     has_lost_rows = MANIFEST in _clear_damage(folder, record, options.overwrite)
@@ -57,9 +59,12 @@ def fill(
     try:
         _make_way(folder, journal, record, jobs(), ids, overwrite=options.overwrite, has_lost_rows=has_lost_rows)
         journal.add(map(entry_of, known_skips))
-        resumed = (dataclasses.replace(job, stored=journal.rows_of(job.item.id)) for job in jobs())
-        with contextlib.closing(run_jobs(renderer, resumed, len(ids), options.workers, cluster)) as outcomes:
-            _collect(folder, journal, outcomes, len(ids) * len(renderer.conditions) - len(known_skips), options)
+        todo, count = (jobs(), len(ids)) if only is None else (only, len(only))
+        clips = count * len(renderer.conditions) - len(known_skips)
+        clips = clips if only is None else sum(len(job.conditions or ()) for job in only)
+        resumed = (dataclasses.replace(job, stored=journal.rows_of(job.item.id, job.conditions)) for job in todo)
+        with contextlib.closing(run_jobs(renderer, resumed, count, options.workers, cluster)) as outcomes:
+            _collect(folder, journal, outcomes, clips, options)
         if cluster is not None:
             # A cluster carries on when a worker dies, perhaps in the middle of a file.
             remove_partial_files(folder)

@@ -98,7 +98,7 @@ def withdraw_results(folder: Path) -> None:
         replace_extras(folder, {})
 
 
-def replace_extras(folder: Path, files: Mapping[str, bytes]) -> None:
+def replace_extras(folder: Path, files: Mapping[str, bytes | Iterator[bytes]]) -> None:
     """Write a report's figures and tables, and remove those of the one before. They are listed, so no others go."""
     listing = folder / WORK / _EXTRAS
     for name in set(read_own_text(listing).splitlines() if listing.is_file() else ()) - files.keys():
@@ -109,7 +109,7 @@ def replace_extras(folder: Path, files: Mapping[str, bytes]) -> None:
     for name, content in files.items():
         (folder / name).parent.mkdir(exist_ok=True)
         with atomic_write(folder / name) as stream:
-            stream.write(content)
+            stream.writelines([content] if isinstance(content, bytes) else content)
 
 
 def inside(folder: Path, relative: object) -> Path:

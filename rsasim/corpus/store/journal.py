@@ -7,7 +7,7 @@ import json
 import sqlite3
 import time
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 from typing import TypeAlias, TypedDict
 
@@ -76,12 +76,12 @@ class Journal:
             self._db.commit()
             self._committed = time.monotonic()
 
-    def rows_of(self, source_id: str) -> dict[str, Row]:
-        """An item's rows by condition."""
+    def rows_of(self, source_id: str, conditions: Container[str] | None = None) -> dict[str, Row]:
+        """An item's rows by condition: all of them, or those of some conditions."""
         found = self._db.execute(
             "SELECT condition, line FROM entries WHERE source = ? AND NOT skipped", (_blob(source_id),)
         )
-        return {condition: json.loads(line) for condition, line in found}
+        return {name: json.loads(line) for name, line in found if conditions is None or name in conditions}
 
     def row_keys(self) -> Iterator[tuple[str, str]]:
         """The source id and condition of each row."""

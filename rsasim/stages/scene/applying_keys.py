@@ -31,7 +31,10 @@ _NEEDS = {
     "scene.sound_version": "has a sound with several versions. Add one, such as scene=pastoral",
     **dict.fromkeys(CABIN_KEYS, "is in a car. Add scene=car"),
     **dict.fromkeys(_BURST_KEYS, "has a scene with bursts. Add some, such as scene.bursts_per_minute=6"),
-    "mix.snr_db": f"has a scene whose SNR is set. Add one, such as scene=classroom, without mix.mode={PHYSICAL}",
+    **dict.fromkeys(
+        ("mix.snr_db", "mix.stoi"),
+        f"has a scene whose SNR is set. Add one, such as scene=classroom, without mix.mode={PHYSICAL}",
+    ),
 }
 _NEEDS_A_SCENE = "has a scene. Add one, such as scene=classroom or scene=custom"
 
@@ -48,7 +51,7 @@ def applying_keys(point: Point) -> set[str]:
     groups = config_groups()
     keys = {*groups["scene"].setting_keys, *groups["mix"].setting_keys}
     mode = mix.get("mode", Mix.mode)
-    keys -= {"mix.snr_db" if mode == PHYSICAL else "scene.talker_db_spl"}
+    keys -= {"mix.snr_db", "mix.stoi"} if mode == PHYSICAL else {"scene.talker_db_spl"}
     if point.drafts["scene"].kind is None:
         kind = point.drafts["space"].kind
         is_windy = kind is not None and kind.wind_setting and space.get(kind.wind_setting)

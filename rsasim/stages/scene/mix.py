@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
@@ -21,6 +22,7 @@ from rsasim.core.words import Words, value_words
 from rsasim.core.workspace import Workspace, current_workspace
 from rsasim.dsp.audio import Audio
 from rsasim.dsp.backend import Array
+from rsasim.dsp.intelligibility import stoi
 from rsasim.dsp.levels import (
     REFERENCES,
     Activity,
@@ -39,6 +41,7 @@ from rsasim.stages.scene.scene import Scene
 from rsasim.stages.scene.verification import verify_mix
 
 _START_FADE_S = 0.05
+_STOI_SEARCH_DB = (-30.0, 40.0)
 
 
 class _Noise(NamedTuple):
@@ -69,6 +72,8 @@ class Mix(Stage[MixPlan]):
             distances decide it.
         reference: How the ratio is measured. ``active`` compares the active speech level (ITU-T P.56) with the noise
             between the start and the end of the speech. ``rms`` compares the power of both over the whole clip.
+        stoi: The intelligibility to set in place of a ratio, as STOI from 0 to 1. Each clip gets the ratio at which its
+            noise leaves that much, so a rumble is made louder than a babble. By default ``snr_db`` sets the level.
 
     Example:
         >>> import rsasim as rs
@@ -90,11 +95,14 @@ class Mix(Stage[MixPlan]):
     )
     mode: str = setting("total", choices=("total", "per_source", PHYSICAL))
     reference: str = setting("active", choices=REFERENCES)
+    stoi: float | None = setting(None, limits=(0.3, 0.99), title="Intelligibility (STOI)", search=(0.4, 0.95))
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.mode == PHYSICAL and self.snr_db != Mix.snr_db:
             raise ConfigError("In a physical mix, levels and distances decide the SNR. Leave out mix.snr_db.")
+        if self.stoi is not None and (self.mode != "total" or self.snr_db != Mix.snr_db):
+            raise ConfigError("mix.stoi sets the level of all the noise together. Leave out mix.snr_db and mix.mode.")
 
     @classmethod
     def wording(cls, settings: Settings) -> Words:
@@ -105,7 +113,9 @@ class Mix(Stage[MixPlan]):
             PHYSICAL: Words("physical levels", "at physical sound levels"),
         }
         mode = str(settings.get("mode"))
-        return Words("", "", {"snr_db": None if mode == PHYSICAL else Words(snr, f"at {snr}"), "mode": modes.get(mode)})
+        level = None if mode == PHYSICAL or settings.get("stoi") else Words(snr, f"at {snr}")
+        held = f"STOI {value_words(settings.get('stoi'))}"
+        return Words("", "", {"snr_db": level, "mode": modes.get(mode), "stoi": Words(held, f"at {held}")})
 
     @classmethod
     def config_groups(cls) -> Sequence[ConfigGroup]:
@@ -122,9 +132,16 @@ class Mix(Stage[MixPlan]):
             raise ConfigError("A physical mix takes its levels from a Scene, and this pipeline has another stage.")
         return self
 
+    def describe(self) -> dict[str, object]:
+        # It is stored only when it is set, so that a corpus from before it existed is still up to date.
+        return {name: value for name, value in super().describe().items() if (name, value) != ("stoi", None)}
+
     def plan(self, clip: Clip, key: Key) -> MixPlan:
         snr_db = None if self.mode == PHYSICAL else draw(self.snr_db, key / "snr")
-        return {"snr_db": snr_db, "mode": self.mode, "reference": self.reference}
+        plan: MixPlan = {"snr_db": snr_db, "mode": self.mode, "reference": self.reference}
+        if self.stoi is not None and (noise := _summed_noise(clip, plan, current_workspace())):
+            plan["snr_db"] = _snr_for_stoi(clip, noise, self.stoi)
+        return plan
 
     def render(self, clip: Clip, plan: MixPlan) -> tuple[Clip, Mapping[str, object]]:
         # This is a few passes over audio that the meters need on the CPU anyway, so no backend would gain anything.
@@ -207,6 +224,25 @@ def _summed_noise(clip: Clip, plan: MixPlan, workspace: Workspace) -> _Noise | N
     noise = _Noise(total, total_power, source_powers, speech_power, interval, advantage_db, clip)
     workspace.keep(key, noise, (len(names) + 2) * clip.audio.nbytes)
     return noise
+
+
+def _snr_for_stoi(clip: Clip, noise: _Noise, wanted: float) -> float:
+    """The SNR at which the speech at the microphone is as intelligible as is wanted, to a tenth of a decibel."""
+    from scipy.optimize import brentq
+
+    speech = clip.stems.get(INTACT, clip.audio)
+
+    @functools.cache
+    def excess(snr_db: float) -> float:
+        heard = speech + noise.total * np.float32(snr_gain(noise.speech_power, noise.power, snr_db))
+        if (found := stoi(heard, speech, clip.sample_rate)) is None:
+            raise ItemError("it has too little speech to measure STOI on")
+        return found - wanted
+
+    low_db, high_db = _STOI_SEARCH_DB
+    if excess(low_db) > 0 or excess(high_db) < 0:
+        raise ItemError(f"no SNR from {low_db:g} to {high_db:g} dB gives it a STOI of {wanted:g}")
+    return round(float(brentq(excess, low_db, high_db, xtol=0.1)), 1)
 
 
 def _activity(clip: Clip) -> Activity:

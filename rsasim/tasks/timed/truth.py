@@ -32,6 +32,7 @@ class TimedTask(Task, ABC):
     timing = Timing()
     shown_metrics: ClassVar[Sequence[str]] = ()
     """The metrics that the report sets side by side."""
+    annotates_each_alone = True
 
     def reference(self, item: TaskItem) -> str | None:
         speech = speech_of(item)

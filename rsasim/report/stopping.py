@@ -1,0 +1,76 @@
+"""What the report says of a run that took its clips in rounds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from rsasim.core.metric import Metric
+from rsasim.core.records import ModelStopping
+from rsasim.evaluation.tally import robust_title
+from rsasim.notices import pluralize
+from rsasim.report.formats import listed, shown, unit_of
+from rsasim.report.sentences import Answer, Finding
+from rsasim.report.study import Study
+from rsasim.report.tables import Table
+
+IN_ROUNDS = "The run looked at its intervals as it went, so they have been widened to stay 95% intervals."
+_REASONS = {"precision": "the precision was reached", "data": "the clips ran out", "budget": "the budget ran out"}
+_REMEDIES = {
+    "data": "Every clip was used there. More speakers would help more than more clips by the same speakers.",
+    "budget": "The budget ran out. To go on from here, run the same command with a larger one.",
+}
+
+
+def stopping_of(study: Study) -> Mapping[str, ModelStopping]:
+    """Where each model that still has scores stopped."""
+    stopping = study.record.get("stopping", {}) if study.record else {}
+    return {name: own for name, own in stopping.items() if any(each.model == name for each in study.results.sections)}
+
+
+def stopping_answer(study: Study) -> Answer:
+    """How many clips each model needed."""
+    findings = []
+    for model, own in stopping_of(study).items():
+        counts, metric = [stop["clips"] for stop in own["conditions"].values()], _metric(study, model)
+        each = f"{min(counts):,} to {max(counts):,}" if len(set(counts)) > 1 else f"{counts[0]:,}"
+        margins = [margin for stop in own["conditions"].values() if (margin := stop["margin"]) is not None]
+        widest = (
+            f"The widest interval of its {robust_title(metric)} reaches {_margin(max(margins, default=0), metric)}."
+        )
+        statement = (
+            f"{model} heard {sum(counts):,} of the {own['of_clips'] * len(counts):,} clips: {each} in each condition."
+        )
+        findings.append(Finding(statement, [widest] if margins else []))
+    return Answer("How many clips did it take?", findings)
+
+
+def stopping_warnings(study: Study) -> Iterator[str]:
+    """The conditions in which the precision was not reached."""
+    for model, own in stopping_of(study).items():
+        for reason, remedy in _REMEDIES.items() if own["precision"] else ():
+            if names := [name for name, stop in own["conditions"].items() if stop["reason"] == reason]:
+                asked = _margin(own["precision"], _metric(study, model))
+                yield (
+                    f"{model} did not reach a precision of {asked} in {pluralize(len(names), 'condition')}: "
+                    f"{listed(names)}. {remedy}"
+                )
+
+
+def stopping_table(study: Study) -> Table:
+    """Each model's clips and margin in each condition."""
+    rows = [
+        [name, model, _REASONS[stop["reason"]], f"{stop['clips']:,}", shown(stop["margin"], _metric(study, model))]
+        for model, own in stopping_of(study).items()
+        for name, stop in own["conditions"].items()
+    ]
+    note = "The margin is half the width of the interval. A baseline gets every clip that is compared with it."
+    header = ["Condition", "Model", "It stopped because", "Clips", "Margin"]
+    return Table("stopping", "Where each condition stopped", header, rows, note, 3, is_detail=True)
+
+
+def _metric(study: Study, model: str) -> Metric:
+    return next(section.main_metric for section in study.results.sections if section.model == model)
+
+
+def _margin(margin: float | None, metric: Metric) -> str:
+    return f"{shown(margin, metric)}{unit_of(metric, is_change=True)} either way"

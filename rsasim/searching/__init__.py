@@ -1,0 +1,1 @@
+"""The search for the conditions in which a model does worst."""
