@@ -25,7 +25,7 @@ test: lint browser programs
 # audiomentations asks for an older soxr than rsasim's, and runs with the newer one.
 benchmark: install
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --no-deps audiomentations numpy-minmax numpy-rms python-stretch torchrir
-	$(BIN)/python -m benchmarks.speed "$(SPEECH)" "$(NOISE)"
+	$(BIN)/python -m benchmarks.speed "$(SPEECH)" "$(NOISE)" --responses "$(RESPONSES)"
 
 lint: install
 	$(BIN)/ruff check .

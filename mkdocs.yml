@@ -85,6 +85,8 @@ nav:
       - streaming.md
   - Results:
       - sweeps.md
+      - precision.md
+      - search.md
       - report.md
       - explorer.md
       - statistics.md

@@ -24,21 +24,50 @@ def classrooms(rows: Sequence[dict], paths: Mapping[str, Path], noise: Path, out
     """
     pra.constants.set("num_threads", 1)
     for row in rows:
-        speech, rate = soundfile.read(paths[row["source_id"]], dtype="float32")
-        plan = row["steps"][0]["plan"]
-        space = plan["space"]
+        signals, points, rate, space = _scene(row, paths, noise)
         absorption, order = pra.inverse_sabine(space["rt60_s"], space["size_m"])
         engine = {"max_order": 3, "ray_tracing": True} if rays else {"max_order": order}
         room = pra.ShoeBox(space["size_m"], fs=rate, materials=pra.Material(absorption), **engine)
         room.add_microphone(space["microphone_m"])
-        room.add_source(space["talker"]["position_m"], signal=speech)
-        for source in plan["sources"]:
-            signal = np.resize(np.roll(recording(noise / source["id"]), -source["offset"]), len(speech))
-            room.add_source(source["spot"]["position_m"], signal=signal)
-        heard = room.simulate(return_premix=True)[:, 0, : len(speech)]
-        summed = heard[1:].sum(axis=0)
-        mixture = heard[0] + summed * heard[0].std() / summed.std() * 10 ** (-5 / 20)
-        soundfile.write(out / f"{row['source_id']}.flac", mixture / max(1, np.abs(mixture).max()), rate)
+        for point, signal in zip(points, signals, strict=True):
+            room.add_source(point, signal=signal)
+        _write_mixed(room.simulate(return_premix=True)[:, 0, : len(signals[0])], rate, out / f"{row['source_id']}.flac")
+
+
+def torchrir_classrooms(rows: Sequence[dict], paths: Mapping[str, Path], noise: Path, out: Path) -> None:
+    """torchrir in the same rooms, with rsasim's method: image sources to order 3, and then a diffuse tail."""
+    import torch
+    import torchrir
+    from torchrir.config import SimulationConfig
+    from torchrir.signal import fft_convolve
+    from torchrir.sim import simulate
+
+    for row in rows:
+        signals, points, rate, space = _scene(row, paths, noise)
+        scene = torchrir.StaticScene(
+            room=torchrir.Room.shoebox(space["size_m"], fs=rate, t60=space["rt60_s"]),
+            sources=torchrir.Source.from_positions(points),
+            mics=torchrir.MicrophoneArray.from_positions([space["microphone_m"]]),
+        )
+        responses = simulate(scene, SimulationConfig(max_order=3, tmax=space["rt60_s"], tdiff=0.05, seed=0)).rirs[:, 0]
+        pairs = zip(map(torch.from_numpy, signals), responses, strict=True)
+        heard = np.stack([fft_convolve(signal, response)[: len(signal)].numpy() for signal, response in pairs])
+        _write_mixed(heard, rate, out / f"{row['source_id']}.flac")
+
+
+def _scene(row: dict, paths: Mapping[str, Path], noise: Path):
+    """A row's signals and their positions, with the talker's first, and its sample rate and room."""
+    speech, rate = soundfile.read(paths[row["source_id"]], dtype="float32")
+    space, sources = (row["steps"][0]["plan"][key] for key in ("space", "sources"))
+    signals = [np.resize(np.roll(recording(noise / each["id"]), -each["offset"]), len(speech)) for each in sources]
+    points = [spot["position_m"] for spot in (space["talker"], *(each["spot"] for each in sources))]
+    return [speech, *signals], points, rate, space
+
+
+def _write_mixed(heard: np.ndarray, rate: int, path: Path) -> None:
+    summed = heard[1:].sum(axis=0)
+    mixture = heard[0] + summed * heard[0].std() / summed.std() * 10 ** (-5 / 20)
+    soundfile.write(path, mixture / max(1, np.abs(mixture).max()), rate)
 
 
 def dry_scenes(scenes: Iterable[Sequence[Sequence[Path]]]):

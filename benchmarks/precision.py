@@ -1,7 +1,7 @@
 """What ``precision=`` saves on real speech, and how often its intervals cover the truth in simulation.
 
     python -m benchmarks.precision coverage [--trials N]
-    python -m benchmarks.precision calls SPEECH OUT [--precisions 0.04 0.05]
+    python -m benchmarks.precision calls SPEECH OUT [--precisions 0.08 0.1]
 
 The second runs recipe=everyday with whisper-tiny on all of SPEECH, into OUT/all. That gives the smallest fixed sample.
 It then makes a real sweep for each precision. Those reuse the outputs of the first, and count the calls that they need.
@@ -19,7 +19,8 @@ import numpy as np
 import rsasim as rs
 from rsasim.cli.main import main as run_command
 from rsasim.core.metric import Metric
-from rsasim.evaluation.counted import counted_of, grouped
+from rsasim.datasets.columns import speaker_of
+from rsasim.evaluation.counted import Numbering, counted_of, grouped
 from rsasim.evaluation.metrics import usual_metric
 from rsasim.evaluation.rounds import Cell, Schedule, Stopping, across_speakers, margin_of
 from rsasim.evaluation.statistics import CONFIDENCE, CONFIDENCE_IN_ROUNDS
@@ -73,14 +74,35 @@ def show_coverage(trials):
         print(f"| {metric.title} of {mean:.0%} | {precision} | {cells} |", flush=True)
 
 
-def fixed_margins(run):
-    """For each ``limit``, the widest margin of any condition."""
-    predictions = run.predictions
-    ids = sorted({row["source_id"] for row in predictions}, key=lambda id: rs.Key(id).seed())
-    for limit in range(5, len(ids) + 1):
-        chosen = set(ids[:limit])
-        (found,) = grouped(row for row in predictions if row["source_id"] in chosen).values()
-        yield limit * len(found), max(margin_of(Tally.of(counted, WER), CONFIDENCE) for counted in found.values())
+class Replay:
+    """A run that has every clip, from which any smaller run can be scored."""
+
+    def __init__(self, run):
+        numbering, predictions = Numbering(), run.predictions
+        (self.counted,) = grouped(predictions, (), numbering).values()
+        self.speakers = {row["source_id"]: speaker_of(row["meta"]) for row in predictions}
+        self.items = np.array([numbering[id] for id in self.speakers])
+
+    def margin(self, condition, places, confidence):
+        counted = self.counted[condition]
+        return margin_of(Tally.of(counted.where(np.isin(counted.facts["item"], self.items[places])), WER), confidence)
+
+    def fixed_calls(self, precisions, salt=""):
+        """The calls of the smallest ``limit`` that reaches each precision. With a salt, the clips are reshuffled."""
+        order = np.argsort([rs.Key(salt + id).seed() for id in self.speakers])
+        limits = range(5, len(order) + 1)
+        widest = [max(self.margin(name, order[:limit], CONFIDENCE) for name in self.counted) for limit in limits]
+        reached = ([limit for limit, margin in zip(limits, widest, strict=True) if margin <= p] for p in precisions)
+        return [len(self.counted) * min(found, default=len(order)) for found in reached]
+
+    def calls_in_rounds(self, precision, salt):
+        order = across_speakers([salt + id for id in self.speakers], [salt + name for name in self.speakers.values()])
+        baselines = {name: None if name == "clean" else "clean" for name in self.counted}
+        schedule = Schedule(Stopping(precision=precision), baselines, {"model": 1}, len(order))
+        for added in schedule.rounds(lambda: math.inf):
+            for cell, places in added.items():
+                schedule.margins[cell] = self.margin(cell.condition, order[: places.stop], CONFIDENCE_IN_ROUNDS)
+        return sum(schedule.taken.values())
 
 
 def show_calls(speech, out, precisions):
@@ -89,16 +111,19 @@ def show_calls(speech, out, precisions):
         assert run_command(["sweep", *settings, *words]) == 0
         return rs.Run.open(folder)
 
-    fixed, lines = list(fixed_margins(sweep(out / "all"))), []
-    for precision in precisions:
+    replay, salts, lines = Replay(sweep(out / "all")), list(map(str, range(20))), []
+    usual = np.mean([replay.fixed_calls(precisions, salt) for salt in salts], axis=0)
+    for precision, fixed, usual_fixed in zip(precisions, replay.fixed_calls(precisions), usual, strict=True):
         if not (folder := out / str(precision)).exists():
             shutil.copytree(out / "all", folder)
-        run = sweep(folder, f"precision={precision}")
+        calls = len(sweep(folder, f"precision={precision}").predictions)
         stops = json.loads((folder / "run.json").read_text())["stopping"]["whisper-tiny"]["conditions"].values()
-        widths = [stop["margin"] for stop in stops]
-        least = next((f"{calls:,}" for calls, margin in fixed if margin <= precision), f"over {fixed[-1][0]:,}")
-        lines.append(f"| {precision} | {len(run.predictions):,} | {least} | {max(widths):.4f} |")
-    print("| Precision | Calls | Smallest fixed sample | Widest margin |", *lines, sep="\n")
+        reshuffled = np.mean([replay.calls_in_rounds(precision, salt) for salt in salts]) / usual_fixed
+        widest = max(stop["margin"] for stop in stops)
+        lines.append(f"| {precision} | {calls:,} | {fixed:,} | {calls / fixed:.0%} | {reshuffled:.0%} | {widest:.4f} |")
+    print(
+        "| Precision | Calls | Smallest fixed sample | Share | In 20 other orders | Widest margin |", *lines, sep="\n"
+    )
 
 
 def main():
@@ -106,7 +131,7 @@ def main():
     parser.add_argument("part", choices=("coverage", "calls"))
     parser.add_argument("folders", type=Path, nargs="*")
     parser.add_argument("--trials", type=int, default=2000)
-    parser.add_argument("--precisions", type=float, nargs="+", default=[0.05, 0.06, 0.07, 0.08])
+    parser.add_argument("--precisions", type=float, nargs="+", default=[0.08, 0.09, 0.1, 0.12])
     arguments = parser.parse_args()
     if arguments.part == "coverage":
         show_coverage(arguments.trials)

@@ -1,6 +1,6 @@
 """rsasim beside its peers, on the same real clips.
 
-    python -m benchmarks.speed SPEECH NOISE [--parts rooms dry grid workers model start] [--rounds N]
+    python -m benchmarks.speed SPEECH NOISE [--responses FOLDER] [--parts rooms everyday dry ...] [--rounds N]
 
 SPEECH is a LibriSpeech folder and NOISE an ESC-50 one. Every side reads FLAC and writes FLAC. Sides alternate, after a
 round of warm-up that takes the start-up out, and each ratio is the median over the rounds, with their range.
@@ -11,6 +11,7 @@ from __future__ import annotations
 import argparse
 import contextlib
 import functools
+import itertools
 import json
 import os
 import statistics
@@ -37,6 +38,7 @@ CASTS = {
     "outdoors": ["laughing", "birds", "door_wood_knock", "footsteps"],
 }
 FLOOR = "decoding and encoding alone"
+POOL = 4
 THREADS = torch.get_num_threads()
 WHISPER = "openai/whisper-tiny"
 
@@ -45,6 +47,7 @@ class Bench:
     def __init__(self, arguments: argparse.Namespace) -> None:
         self.speech, self.noise, self.rounds = arguments.speech, arguments.noise, arguments.rounds
         self.device, self.dtypes, self.limit = arguments.device, arguments.dtypes, arguments.limit
+        self.responses = arguments.responses
         self.files = {path.stem: path.resolve() for path in self.speech.rglob("*.flac")}
         scene = rs.Scene.preset("classroom", k=4, classes=CASTS["classroom"], noise=self.noise)
         self.classroom = rs.Pipeline(scene=scene, mix=rs.Mix(snr_db=5))
@@ -72,11 +75,37 @@ class Bench:
                 "rsasim": functools.partial(generate, clips, self.classroom),
             }
             if rays:
-                built_in = rs.Pipeline(scene=rs.Scene.preset("classroom", k=4), mix=rs.Mix(snr_db=5))
+                sides["torchrir"] = functools.partial(peers.torchrir_classrooms, listed, paths, self.noise)
                 sides["rsasim, numpy"] = functools.partial(generate, clips, self.classroom, backend="numpy")
-                sides["rsasim, four new built-in sounds"] = functools.partial(generate, clips, built_in)
+                sides["rsasim, four new built-in sounds"] = built_in(clips, "classroom", k=4)
+                sides[f"rsasim, a pool of {POOL} of each sound"] = built_in(clips, "classroom", k=4, sound_pool=POOL)
             with one_core():
                 self.race("Classroom, K=4", len(clips), sides | {FLOOR: functools.partial(peers.floor, paths)})
+
+    def everyday(self) -> None:
+        clips, paths = self.sample(48)
+        sides = {FLOOR: functools.partial(peers.floor, paths)}
+        for name in ("car", "cafe", "kitchen", "street", "office", "living_room"):
+            sides |= {name: built_in(clips, name), f"{name}, pool": built_in(clips, name, sound_pool=POOL)}
+        with one_core():
+            self.race("The everyday scenes", len(clips), sides)
+
+    def loader(self) -> None:
+        """An epoch of a DataLoader, with one noise. audiomentations puts only the speech through the room."""
+        clips, paths = self.sample(None)
+        datasets = {"audiomentations, stored responses": peers.Augmented([*paths.values()], self.responses, self.noise)}
+        for name, space in (("stored responses", rs.Measured(self.responses)), ("a new room for each clip", rs.Room())):
+            noisy = rs.Pipeline(scene=rs.Scene(k=1, noise=self.noise, space=space), mix=rs.Mix(snr_db=(0, 20)))
+            datasets[f"rsasim, {name}"] = rs.wrap(clips, noisy)
+
+        def epoch(dataset, _out: Path) -> None:
+            for _ in torch.utils.data.DataLoader(dataset, batch_size=8, collate_fn=list):
+                pass
+
+        with one_core():
+            self.race(
+                "A DataLoader", len(clips), {name: functools.partial(epoch, own) for name, own in datasets.items()}
+            )
 
     def dry(self) -> None:
         clips, paths = self.sample(40)
@@ -175,15 +204,19 @@ class Bench:
 
     def start(self) -> None:
         one = ["generate", f"data={self.speech}", f"noise={self.noise}", "scene=classroom", "limit=1"]
-        commands = {"--help": ["--help"], "one clip, torch": one, "one clip, numpy": [*one, "backend=numpy"]}
-        print("Start-up")
-        for name, words in commands.items():
+        rsasim = ["-m", "rsasim"]
+        commands = {
+            "importing numpy, scipy.fft, soundfile, hydra": ["-c", "import numpy, scipy.fft, soundfile, hydra"],
+            "--help": [*rsasim, "--help"],
+            "one clip, torch": [*rsasim, *one],
+            "one clip, numpy": [*rsasim, *one, "backend=numpy"],
+        }
 
-            def run(out: Path, words: list[str] = words) -> None:
-                place = [f"out={out}"] if words[1:] else []
-                subprocess.run([sys.executable, "-m", "rsasim", *words, *place], check=True, capture_output=True)
+        def run(words: list[str], out: Path) -> None:
+            place = [f"out={out}"] if "generate" in words else []
+            subprocess.run([sys.executable, *words, *place], check=True, capture_output=True)
 
-            print(f"  {name:44}{statistics.median(timed(run) for _ in range(self.rounds)):8.2f} s")
+        self.race("Start-up", 1, {name: functools.partial(run, words) for name, words in commands.items()})
 
     def gpu(self) -> None:
         with tempfile.TemporaryDirectory() as folder, threadpoolctl.threadpool_limits(1):
@@ -201,6 +234,12 @@ class Bench:
 
 def generate(clips, conditions, out: Path, **options) -> rs.Corpus:
     return rs.generate(clips, conditions, out=out, **{"workers": 1, "backend": "torch", "progress": False, **options})
+
+
+def built_in(clips, scene: str, **settings) -> Callable[[Path], object]:
+    """Each round has another seed, so that it finds no sound of the round before in a cache, but for a pool's."""
+    pipeline, seeds = rs.Pipeline(scene=rs.Scene.preset(scene, **settings), mix=rs.Mix(snr_db=5)), itertools.count()
+    return lambda out: generate(clips, pipeline, out, seed=next(seeds))
 
 
 def timed(side: Callable[[Path], object]) -> float:
@@ -231,10 +270,11 @@ def one_core() -> Iterator[None]:
 
 
 def main() -> None:
-    parts = ["rooms", "dry", "grid", "workers", "model", "start"]
+    parts = ["rooms", "everyday", "dry", "loader", "grid", "workers", "model", "start"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("speech", type=Path)
     parser.add_argument("noise", type=Path)
+    parser.add_argument("--responses", type=Path, help="a folder of impulse responses, for the part loader")
     parser.add_argument("--parts", nargs="+", choices=[*parts, "gpu"], default=parts)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--device", default="cpu", help="for the parts model and gpu")
@@ -242,6 +282,8 @@ def main() -> None:
     parser.add_argument("--limit", type=int, default=24, help="utterances for the part model")
     arguments = parser.parse_args()
     bench = Bench(arguments)
+    if "loader" in arguments.parts and not arguments.responses:
+        parser.error("the part loader needs --responses")
     for part in arguments.parts:
         getattr(bench, part)()
 

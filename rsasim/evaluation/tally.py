@@ -60,8 +60,8 @@ def robust_title(metric: Metric) -> str:
 class Tally:
     """The predictions of one model, task and condition that have a metric. It has a cell for each item."""
 
-    def __init__(self, cells: NDArray[Any], metric: Metric) -> None:
-        self._cells, self.metric = cells, metric
+    def __init__(self, cells: NDArray[Any], metric: Metric, scale: str | None = None) -> None:
+        self._cells, self.metric, self._own_scale = cells, metric, scale
 
     @classmethod
     def of(cls, counted: Counted, metric: Metric) -> Tally:
@@ -87,12 +87,21 @@ class Tally:
         usual_total = sum(weight * tally.total for tally, weight in parts) / (weights or 1)
         every = np.concatenate([np.empty(0, _CELL), *(tally._cells for tally, _ in parts)])
         factors = [weight / weights * usual_total / tally.total for tally, weight in parts]
-        scale = np.repeat(factors, np.array([len(tally) for tally, _ in parts], int))
+        sizes = np.array([len(tally) for tally, _ in parts], int)
+        scale = np.repeat(factors, sizes)
         _, firsts, members = np.unique(every["item"], return_index=True, return_inverse=True)
         cells = every[firsts]
         for name in _SUMMED:
             cells[name] = np.bincount(members, scale * every[name])
-        return cls(cells, metric)
+        mean = cls(cells, metric)
+        # A clip that only the hard conditions have is not therefore a hard clip. So each count is moved from its
+        # condition's rate to the mean rate, which changes neither the sum nor a clip that every condition has.
+        rates = np.repeat([tally._cells["capped"].sum() / tally.total for tally, _ in parts], sizes)
+        moves = np.bincount(members, scale * every["total"] * (cells["capped"].sum() / (mean.total or 1) - rates))
+        mean._own_scale = mean._scale
+        for name in ("raw", "capped"):
+            cells[name] += np.where(np.abs(moves) > 1e-9, moves, 0)
+        return mean
 
     def __len__(self) -> int:
         return len(self._cells)
@@ -110,7 +119,7 @@ class Tally:
 
     def shared_with(self, other: Tally) -> Tally:
         """Its items that the other has too."""
-        return Tally(self._cells[np.isin(self._cells["item"], other._cells["item"])], self.metric)
+        return Tally(self._cells[np.isin(self._cells["item"], other._cells["item"])], self.metric, self._own_scale)
 
     def has_speakers(self) -> bool:
         """Whether there are enough speakers for them to be the clusters."""
@@ -137,7 +146,7 @@ class Tally:
         order = np.argsort(other._cells["item"])
         cells = other._cells[order[np.searchsorted(other._cells["item"][order], after._cells["item"])]]
         cells["speaker"], cells["clip"] = after._cells["speaker"], after._cells["clip"]
-        before = Tally(cells, other.metric)
+        before = Tally(cells, other.metric, other._own_scale)
         robust = after._change(after._winsorized_against(before), before._columns(capped=True), before, confidence)
         bounds = after._change(after._columns(), before._columns(), before, confidence)
         if bounds.low is not None and bounds.high is not None and (after._has_excess() or before._has_excess()):
@@ -201,6 +210,8 @@ class Tally:
 
     @property
     def _scale(self) -> str:
+        if self._own_scale:
+            return self._own_scale
         counts, totals = self._columns()
         if self.metric.interval == "mean" or (counts < 0).any():
             return "linear"

@@ -14,7 +14,7 @@ from rsasim.report.study import Study, TaskScores, capped, harm
 
 _Value = TypeVar("_Value")
 
-MOST_LISTED = 100_000
+MOST_LISTED = 200_000
 """How many outputs the explorer holds."""
 
 _MOST = 30

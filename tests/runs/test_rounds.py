@@ -79,6 +79,13 @@ def test_each_condition_stops_when_its_interval_is_narrow_enough(stopped):
     assert "widened to stay 95% intervals" in unwrapped(str(run))
 
 
+def test_the_overall_interval_is_no_wider_for_the_conditions_having_other_clips(stopped):
+    (overall,), found = stopped[0].overall, wers(stopped[0])
+    assert overall["value"] == pytest.approx((found["steady"]["value"] + found["erratic"]["value"]) / 2)
+    widths = [row["high"] - row["low"] for row in (overall, found["steady"], found["erratic"])]
+    assert widths[0] <= (widths[1] + widths[2]) / 2
+
+
 def test_only_the_clips_that_are_used_are_rendered_and_they_replay(stopped, tmp_path):
     run, _ = stopped
     assert {row["id"] for row in run.corpus} == {row["id"] for row in run.predictions}
@@ -157,7 +164,6 @@ def test_the_command_line_takes_both_keys_and_its_run_replays(cli, speech, tmp_p
         ("sweep budget=99 model=none", "budget needs a model"),
         ("sweep precision=0.1 shard.count=2 shard.index=0", "so the run has no shards"),
         ("sweep budget=99 seed=1,2 --multirun", "cannot share a budget"),
-        ("sweep precision=0.1 task=retrieval", "needs all its clips at once"),
         ("threshold budget=99 scene=weather", "would have no effect here"),
         ("generate precision=0.1", "precision would have no effect, because generate runs no model"),
     ],
@@ -169,6 +175,17 @@ def test_what_cannot_be_done_in_rounds_is_refused(cli, words, message):
     refused = cli(command, "channel=level", *model, *settings, "out=run")
     assert refused.status == 2
     assert message in refused.err
+
+
+def test_a_task_that_compares_its_clips_is_refused(speech, tmp_path):
+    class Ranked(rs.Task):
+        name, needs_whole_run = "ranked", True
+
+        def score(self, item, output):
+            return {"rank": 1}
+
+    with pytest.raises(rs.ConfigError, match="task=ranked needs all its clips at once"):
+        sweep(speech, tmp_path / "run", Counting(), task=Ranked(), precision=0.1)
 
 
 def test_any_start_of_the_order_has_each_speaker_in_their_share():
