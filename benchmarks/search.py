@@ -8,7 +8,9 @@ With each setting that is off, the weakness shrinks to 30%. For a needle it vani
 """
 
 import argparse
+import hashlib
 import math
+import tempfile
 
 import numpy as np
 
@@ -72,6 +74,42 @@ def at_random(model, seed, clips):
     return [model.weakness(points[np.argmax(errors[: calls // clips])]) >= FOUND_FROM for calls in CALLS[:-8]]
 
 
+class NoWeakness(rs.Model):
+    """Its errors depend on the clip and on chance, and not on the condition."""
+
+    takes_prompt = False
+
+    def __init__(self, clips, seed):
+        self.texts, self.seed = {len(clip.audio): clip.text.split() for clip in clips}, seed
+
+    def describe(self):
+        return {"seed": self.seed}
+
+    def answer(self, requests, device):
+        return [self.heard(request.audio) for request in requests]
+
+    def heard(self, audio):
+        rng = rs.Key(self.seed, hashlib.sha256(audio).hexdigest()).rng()
+        rate = USUAL_WER * rs.Key(self.seed, len(audio)).rng().gamma(3, 1 / 3) * rng.gamma(6, 1 / 6)
+        return " ".join(word for word in self.texts[len(audio)] if rng.random() > rate)
+
+
+def false_alarms(seeds):
+    """How many whole searches, with audio and with their confirmation, report a weakness that is not there."""
+    rng, text = np.random.default_rng(0), " ".join(["red green blue cat dog"] * 4)
+    noises = (0.1 * rng.standard_normal(800 + at) for at in range(80))
+    clips = [rs.Clip.from_array(audio, 16000, id=str(len(audio)), text=text) for audio in noises]
+    ranges = {"channel": ["lowpass+level", "highpass+level"], "channel.level_dbfs": (-40, -20)}
+    ranges |= {"channel.lowpass_hz": (1000, 7000), "channel.highpass_hz": (100, 2000)}
+    settings = {"budget": 400, "language": "en", "backend": "numpy", "progress": False}
+    with tempfile.TemporaryDirectory() as out:
+        runs = (
+            rs.search(clips, ranges, models={"m": NoWeakness(clips, s)}, out=f"{out}/{s}", seed=s, **settings)
+            for s in seeds
+        )
+        return sum(bool(run.finds) for run in runs)
+
+
 def calls_needed(runs):
     """The fewest calls with which nine runs of ten find the weakness."""
     shares = np.mean(runs, axis=0)
@@ -83,7 +121,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=100)
     parser.add_argument("--first-seed", type=int, default=1000, help="the search was developed on seeds below 1000")
-    parser.add_argument("--most", type=int, default=800, help="the most calls for the search")
+    parser.add_argument("--most", type=int, default=600, help="the most calls for the search")
     arguments = parser.parse_args()
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.runs)
     for name, when_off in (("A weakness", 0.3), ("A needle", 0.0)):
@@ -93,6 +131,7 @@ def main():
         for clips in (2, 4, 8, 16):
             theirs = [at_random(SimulatedModel(seed, when_off), seed, clips) for seed in seeds]
             print(f"  random search with {clips} clips each needs", *calls_needed(theirs), flush=True)
+    print(f"No weakness: {false_alarms(seeds)} of {len(seeds)} searches report one")
 
 
 if __name__ == "__main__":

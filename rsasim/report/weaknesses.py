@@ -82,7 +82,7 @@ def _scores(find: Find, search: SearchRecord, metric: Metric) -> str:
 def _effects(find: Find, metric: Metric) -> Iterator[Finding]:
     effects = sorted(find["effects"].items(), key=lambda pair: -harm(pair[1]["value"], metric))
     for key, change in (pair for pair in effects if pair[1]["is_clear"]):
-        against = f"Against other values in its range, it makes a difference of {_change(change, metric)} in find 1."
+        against = f"Compared with its other values, it changes the score of find 1 by {_change(change, metric)}."
         yield Finding(f"{_settings(find, [key])} matters.", [against])
     if unclear := [key for key, change in effects if not change["is_clear"]]:
         yield Finding("", [f"Changing {listed(unclear, _EVERY)} made no clear difference, one at a time."])

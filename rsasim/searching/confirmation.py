@@ -19,7 +19,7 @@ def find_name(number: int) -> str:
     return f"find_{number}"
 
 
-def change_from(usual: Tally, found: Tally, claims: int = 1) -> Change:
+def change_from(usual: Tally, found: Tally, claims: int) -> Change:
     """How much a find differs from something else. The interval widens so that several claims hold together."""
     compared = found.compared_with(usual, 1 - (1 - CONFIDENCE) / claims)
     value, low, high = compared.bounds
@@ -41,12 +41,12 @@ def confirm(
         setups = zip(map(plausible.possible, drawn), places, strict=True)
         return trials.tally([Trial(setup.pipeline, place) for setup, place in setups if setup])
 
-    def effect(point: Point, found: Tally, name: str) -> Change:
+    def effect(point: Point, found: Tally, name: str, claims: int) -> Change:
         def with_another_value(key: Key) -> Point:
             values = (plausible.ranges[name].at((key / n).fraction()) for n in itertools.count())
             return {**point, name: next(value for value in values if value != point[name])}
 
-        return change_from(tally(with_another_value, name), found)
+        return change_from(tally(with_another_value, name), found, claims)
 
     typical = tally(lambda key: random_point(plausible.ranges, key), "typical")
     tallies = [trials.tally([Trial(plausible.at(point).pipeline, place) for place in places]) for point in points]
@@ -66,7 +66,7 @@ def confirm(
                 "value": tallies[at].shared_with(typical).estimate().value,
                 "typical": typical.shared_with(tallies[at]).estimate().value,
                 "change": changes[at],
-                "effects": {name: effect(points[at], tallies[at], name) for name in varied},
+                "effects": {name: effect(points[at], tallies[at], name, len(varied)) for name in varied},
             }
         )
     return finds

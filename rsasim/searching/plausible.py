@@ -103,9 +103,9 @@ class Plausible:
 
 
 def _range_of(key: str, given: Values) -> Interval | Choices | None:
-    if len(given.values) > 1:
-        return Choices(given.values)
-    (value,) = given.values
+    value, *others = {repr(value): value for value in given.values}.values()
+    if others:
+        return Choices([value, *others])
     if not is_pair_of_numbers(value) or key.endswith(".weights") or value[0] == value[1]:
         return None
     return Interval(min(value), max(value), setting_for(key).whole)

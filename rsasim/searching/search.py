@@ -37,7 +37,7 @@ from rsasim.runs.run import Run
 from rsasim.runs.sweep import Sweep
 from rsasim.searching.aim import USUAL_BUDGET, Aim
 from rsasim.searching.confirmation import confirm, find_name
-from rsasim.searching.files import write_recipe, write_tried
+from rsasim.searching.files import RECIPE, write_recipe, write_tried
 from rsasim.searching.optimiser import Optimiser
 from rsasim.searching.plausible import Plausible, as_block
 from rsasim.searching.ranges import Point
@@ -173,8 +173,11 @@ class WorstCase:
             budget,
         ]
         self._digest, self._marker = json_digest(asked), generation.folder / WORK / "search"
+        held = read_record(generation.folder)
+        self._earlier = held.get("search") if held else None
         is_same = self._marker.is_file() and self._marker.read_text().strip() == self._digest
-        if (held := read_record(generation.folder)) and held["conditions"] and not is_same and not options.overwrite:
+        is_other = held and held["conditions"] and not (is_same and (self._earlier or "results" not in held))
+        if is_other and not options.overwrite:
             raise ConfigError(
                 f"{generation.folder} holds another run, or a search with other settings. Choose another out, or add "
                 "overwrite=true, which keeps the models' outputs."
@@ -199,7 +202,9 @@ class WorstCase:
                 for model in self._evaluation.models.values():
                     model.release()
             assert trials.metric is not None
-            write_recipe(folder, record)
+            # The same search again keeps what the user has edited in its recipe.
+            if record != self._earlier or not (folder / RECIPE).is_file():
+                write_recipe(folder, record)
             write_tried(folder, self._optimiser.candidates, trials.metric)
         # The finds' outputs are all reused here, which is no news.
         with collected_notices() as said:
@@ -228,7 +233,8 @@ class WorstCase:
             raise RsasimError(f"No condition could be scored. {reason}")
         if failures:
             notice(f"The search passed over {failures.total():,} of {pluralize(made, 'clip')}. {reason}")
-        return [candidate.point for candidate in worst]
+        # Two points may differ only in settings that do not apply to them.
+        return list({repr(self._plausible.at(each.point).settings): each.point for each in worst}.values())
 
     def _confirmed(self, points: Sequence[Point], trials: Trials) -> tuple[SearchRecord, Sweep]:
         """The finds as the record has them, and the sweep that puts them into the report."""

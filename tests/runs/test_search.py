@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -100,6 +101,14 @@ def test_a_stopped_search_resumes_and_equals_an_unbroken_one(found, speech, tmp_
     assert contents(tmp_path / "run") == contents(found[0].path)
 
 
+def test_the_same_search_again_makes_no_call_and_keeps_an_edited_recipe(found, speech, tmp_path):
+    recipe, model = shutil.copytree(found[0].path, tmp_path / "run") / "recipe.yaml", Heard()
+    recipe.write_text("channel: gsm\n")
+    assert search(speech, tmp_path / "run", {"m": model}).finds == found[0].finds
+    assert model.lengths == []
+    assert recipe.read_text() == "channel: gsm\n"
+
+
 def test_another_search_does_not_replace_this_one_unasked(found, speech):
     before = contents(found[0].path)
     with pytest.raises(rs.ConfigError, match="a search with other settings"):
@@ -142,7 +151,7 @@ def test_the_recipe_gives_the_audio_of_the_finds(cli, speech, tmp_path):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        ("scene=cafe", "There is nothing to search."),
+        ("scene=cafe,cafe", "There is nothing to search."),
         ("scene=cafe,car mix.snr_db=[0,10]", "A search holds mix.snr_db at one value"),
         ("scene=cafe,car mix.mode=per_source", "Leave out mix.mode."),
         ("scene=cafe,car mix.stoi=0.7 mix.snr_db=0", "mix.stoi sets the level of all the noise"),
