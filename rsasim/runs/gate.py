@@ -174,10 +174,9 @@ def gate(
     if before and (stopped := record.get("stopping", {}).keys() & {case.model for case in cases}):
         notes.append("The run took its clips in rounds, so it is compared on those that both runs have.")
         cases = [_on_shared_clips(case) if case.model in stopped else case for case in cases]
-    cases = list(_with_slices(cases, slicers))
     # One significant check fails the gate, so their intervals widen to hold together (Bonferroni). A proof needs every
     # check to pass, and so has no such allowance to make.
-    count = len(cases) * (len(limits) + bool(before)) if mode == "significant" else 1
+    count = sum(len(limits) + bool(before) for _ in _with_slices(cases, slicers)) if mode == "significant" else 1
     confidence = 1 - (1 - _confidence(ours, before)) / count
     result = Gate([], notes, confidence=confidence)
     for (model, task), found in earlier.items():
@@ -185,7 +184,8 @@ def gate(
         if is_wanted and not any(found is partner for partner in partners.values()):
             gone = Finding(Evidence.SURELY_BEYOND, "the run lacks it, and the baseline has it.")
             result.checks.append(_check(_Case(model, task, "every condition", ()), None, gone, mode))
-    for case in cases:
+    # A slice is a copy of its predictions, so only one is held at a time.
+    for case in _with_slices(cases, slicers):
         used = metrics[case.model, case.task]
         findings = _findings(case, used, limits, tolerance if before else None, confidence)
         (result.overall if case.is_pool else result.checks).extend(_check(case, used, own, mode) for own in findings)
