@@ -62,6 +62,9 @@ def commands(page):
 
 def without_the_readers_data(command, *words):
     """A command that only checks its settings. It has the bundled speech for data, so nothing is downloaded."""
+    if command == "search":
+        # It has no config to show. It checks its ranges, and then stops at the data.
+        return [command, *words]
     words = [f"data={ROOT}/assets/speech" if word.startswith("data=") else word for word in words]
     words = [word for word in words if not word.startswith("noise=")]
     if command == "score":

@@ -12,6 +12,9 @@ from rsasim.core.descriptions import asset_roles
 from rsasim.core.presets import ConfigSource
 from rsasim.exports.base import EXPORTS
 
+NOT_IN_A_SEARCH = ("precision", "dry_run", "weights", "speak_text", "series")
+"""The keys of a sweep that a search refuses."""
+
 _WIDTH = 116
 _PLUGINS = "Every command also takes plugins=[module,module:Name], which loads your own stages, models and tasks.\n"
 _SETTINGS = """\
@@ -178,6 +181,8 @@ def settings_help(command: str) -> str:
         out, others = _OF_EXPERIMENTS[command]
         evaluation = _evaluation("model") + _evaluation("task") if command not in ("preview", "generate") else ""
         text = _SETTINGS.format(out=out, others=_COMPUTING + others, stages="\n".join(_stages()), evaluation=evaluation)
+        refused = tuple(f"  {key}=" for key in NOT_IN_A_SEARCH if command == "search")
+        text = "".join(line for line in text.splitlines(keepends=True) if not line.startswith(refused))
     elif command == "score":
         text = _SCORE + _SLICES + _evaluation("task")
     elif command == "replay":

@@ -63,8 +63,9 @@ def run_job(job: Job, *, dry_run: bool = False, early: Mapping[str, str] | None 
             if isinstance(job, Generation)
             else describe_dry_run(job.generation, job.evaluation)
         )
-        if getattr(job, "stopping", None):
-            print("Those are the figures for all clips. With precision or budget, the run stops sooner if it can.")
+        if stopping := getattr(job, "stopping", None):
+            end = "once it is precise enough" if stopping.budget is None else f"after at most {stopping.budget:,} calls"
+            print(f"Those are the figures for all clips. This run stops {end}.")
     else:
         announce(job.run() if isinstance(job, Generation) else job.run(early))
 

@@ -6,6 +6,7 @@ import argparse
 import dataclasses
 
 from rsasim.cli.experiments import recorded_command
+from rsasim.cli.help import NOT_IN_A_SEARCH
 from rsasim.cli.jobs import announce
 from rsasim.conditions.axes import Expander
 from rsasim.config.blocks import read_blocks
@@ -20,8 +21,6 @@ from rsasim.searching.files import RECIPE
 from rsasim.searching.plausible import Plausible
 from rsasim.searching.search import WorstCase
 
-_WITHOUT_EFFECT = ("precision", "dry_run", "weights", "speak_text", "series")
-
 
 def run_search(arguments: argparse.Namespace) -> int:
     """``rsasim search``."""
@@ -29,7 +28,7 @@ def run_search(arguments: argparse.Namespace) -> int:
         block, *others = read_blocks(arguments.overrides, composer)
         if others:
             raise ConfigError("A search takes one set of ranges, and this recipe lists several conditions.")
-        if idle := [key for key in _WITHOUT_EFFECT if key in block]:
+        if idle := [key for key in NOT_IN_A_SEARCH if key in block]:
             raise ConfigError(f"{idle[0]} would have no effect in a search. Leave it out. budget= limits the calls.")
         if several := [key for key in AIM_KEYS if key in block and block[key].values[1:]]:
             raise ConfigError(f"{several[0]} takes one value.")

@@ -240,6 +240,15 @@ class Find(TypedDict):
     effects: dict[str, Change]
 
 
+class LostTrials(TypedDict):
+    """How many of a search's clips had no score, the commonest reason, and the setting that most of them had."""
+
+    count: int
+    of_clips: int
+    reason: str
+    setting: dict[str, object]
+
+
 class SearchRecord(TypedDict):
     """What `search` did and found. With a ``rival``, each score is the model's less the rival's."""
 
@@ -254,6 +263,7 @@ class SearchRecord(TypedDict):
     search_clips: int
     confirmation_clips: int
     finds: list[Find]
+    lost: NotRequired[LostTrials]
 
 
 class RunRecord(TypedDict):

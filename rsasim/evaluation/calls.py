@@ -62,6 +62,7 @@ class Caller:
                 self._failed_before.add(call)
             else:
                 self._outputs[call] = output
+        self._had_outputs = bool(self._outputs)
 
     @property
     def last_error(self) -> BaseException | None:
@@ -93,7 +94,8 @@ class Caller:
             yield
         finally:
             self._reused = None
-        for (name, is_known_by_code), count in reused.items():
+        # In a new folder, an output is reused only because two clips of this run are alike.
+        for (name, is_known_by_code), count in reused.items() if self._had_outputs else ():
             advice = " If it has changed in a way that its code does not show, set model.version or rename it."
             notice(f"Reused {pluralize(count, 'output')} of {name}.{advice if is_known_by_code else ''}")
 

@@ -30,7 +30,7 @@ class Stopping:
     budget: int | None = None
 
     def __post_init__(self) -> None:
-        precision = None if self.precision is None else number("precision", self.precision, 1e-6, 1e12)
+        precision = None if self.precision is None else number("precision, such as 0.02,", self.precision, 1e-6, 1e12)
         store(self, precision=precision, budget=None if self.budget is None else integer("budget", self.budget, 1))
 
     def __bool__(self) -> bool:

@@ -73,7 +73,10 @@ def _comparison(task: TaskScores, rows: Sequence[Score]) -> Finding:
         )
     else:
         statement = f"There is no clear winner between {listed([str(best['model']), *close])}."
-    support = [scores, *_lead(task, str(best["model"]), rival, versus[rival])]
+    support = [scores]
+    if any(row["n"] != best["n"] for row in rest):
+        support.append("The models were not all scored on the same clips, so each pair is compared on those it shares.")
+    support += _lead(task, str(best["model"]), rival, versus[rival])
     support += inflation(rows, metric, "overall")
     support += [f"{best['model']} clearly beats {listed(beaten)}."] if close and beaten else []
     return Finding(statement, [*support, *_on_clean_speech(task, str(best["model"]), rival)])

@@ -12,11 +12,13 @@ from rsasim.report.formats import listed, shown, unit_of
 from rsasim.report.sentences import Answer, Finding
 from rsasim.report.study import Study
 from rsasim.report.tables import Table
+from rsasim.tasks.records import Score
 
 IN_ROUNDS = "The run looked at its intervals as it went, so they have been widened to stay 95% intervals."
 _REASONS = {"precision": "the precision was reached", "data": "the clips ran out", "budget": "the budget ran out"}
 _REMEDIES = {
     "data": "Every clip was used there. More speakers would help more than more clips by the same speakers.",
+    "failures": "Calls failed there. To try them again, run the same command.",
     "budget": "The budget ran out. To go on from here, run the same command with a larger one.",
 }
 
@@ -31,24 +33,28 @@ def stopping_answer(study: Study) -> Answer:
     """How many clips each model needed."""
     findings = []
     for model, own in stopping_of(study).items():
-        counts, metric = [stop["clips"] for stop in own["conditions"].values()], _metric(study, model)
+        rows, metric = _rows(study, model), _metric(study, model)
+        counts = [rows[name]["items"] if name in rows else 0 for name in own["conditions"]]
         each = f"{min(counts):,} to {max(counts):,}" if len(set(counts)) > 1 else f"{counts[0]:,}"
         margins = [margin for stop in own["conditions"].values() if (margin := stop["margin"]) is not None]
         widest = (
             f"The widest interval of its {robust_title(metric)} reaches {_margin(max(margins, default=0), metric)}."
         )
-        statement = (
-            f"{model} heard {sum(counts):,} of the {own['of_clips'] * len(counts):,} clips: {each} in each condition."
-        )
-        findings.append(Finding(statement, [widest] if margins else []))
+        statement = f"{model} was scored on {sum(counts):,} of the {own['of_clips'] * len(counts):,} clips"
+        findings.append(Finding(f"{statement}: {each} in each condition.", [widest] * (len(margins) == len(counts))))
     return Answer("How many clips did it take?", findings)
 
 
 def stopping_warnings(study: Study) -> Iterator[str]:
     """The conditions in which the precision was not reached."""
     for model, own in stopping_of(study).items():
+        failing = {name for name, row in _rows(study, model).items() if row["failed"]}
+        reasons = {
+            name: "failures" if stop["reason"] == "data" and name in failing else stop["reason"]
+            for name, stop in own["conditions"].items()
+        }
         for reason, remedy in _REMEDIES.items() if own["precision"] else ():
-            if names := [name for name, stop in own["conditions"].items() if stop["reason"] == reason]:
+            if names := [name for name in reasons if reasons[name] == reason]:
                 asked = _margin(own["precision"], _metric(study, model))
                 yield (
                     f"{model} did not reach a precision of {asked} in {pluralize(len(names), 'condition')}: "
@@ -66,6 +72,10 @@ def stopping_table(study: Study) -> Table:
     note = "The margin is half the width of the interval. A baseline gets every clip that is compared with it."
     header = ["Condition", "Model", "It stopped because", "Clips", "Margin"]
     return Table("stopping", "Where each condition stopped", header, rows, note, 3, is_detail=True)
+
+
+def _rows(study: Study, model: str) -> dict[str, Score]:
+    return next(section.rows[section.metric] for section in study.results.sections if section.model == model)
 
 
 def _metric(study: Study, model: str) -> Metric:

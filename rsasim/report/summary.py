@@ -27,7 +27,7 @@ from rsasim.report.results import Section
 from rsasim.report.sentences import Answer, Finding
 from rsasim.report.stopping import IN_ROUNDS, stopping_answer, stopping_of, stopping_warnings
 from rsasim.report.study import Study, TaskScores
-from rsasim.report.weaknesses import search_answers, search_method
+from rsasim.report.weaknesses import search_answers, search_method, search_warnings
 
 _MOST_NAMED = 6
 _SCORED_EARLIER = (
@@ -61,6 +61,7 @@ def warnings_of(study: Study) -> list[str]:
     """Reasons to distrust the scores."""
     found = [warning for section in study.results.sections for warning in _warnings(section)]
     found += stopping_warnings(study)
+    found += search_warnings(study.record["search"]) if study.record and "search" in study.record else ()
     for task in (task for task in study.tasks if task.has_rivals and not task.is_search and not task.is_summarised):
         lacking = [name for name in task.hardest_first() if not _is_complete(task, name)]
         if titles := listed([f'"{study.wording(name).title}"' for name in lacking]):

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from rsasim.core.metric import Metric
 from rsasim.core.records import Change, Find, SearchRecord
+from rsasim.core.words import capitalised, spaced
 from rsasim.evaluation.metrics import metric_of
 from rsasim.evaluation.tally import robust_title
 from rsasim.io.json import json_line
@@ -36,20 +37,30 @@ def search_method(search: SearchRecord) -> str:
     held = "".join(f" The noise was held at {key}={value}." for key, value in search["held"].items())
     return (
         f"The search tried {pluralize(search['tried'], 'condition')} on {pluralize(search['search_clips'], 'clip')}."
-        f"{held} Every figure here is from {pluralize(search['confirmation_clips'], 'other clip')}, which it never saw."
+        f"{held} Every figure here is from other clips, which it never saw."
         f" The run took {pluralize(search['calls'], 'call')}."
     )
+
+
+def search_warnings(search: SearchRecord) -> Iterator[str]:
+    """The clips that had no score, which may hide a weakness."""
+    if lost := search.get("lost"):
+        where = "".join(f", most often with {key}={_typed(value)}" for key, value in lost["setting"].items())
+        yield (
+            f"{lost['count']:,} of the search's {pluralize(lost['of_clips'], 'clip')} had no score{where}. "
+            f"The search cannot see a weakness in them. The commonest reason: {lost['reason']}."
+        )
 
 
 def _finds(task: TaskScores, search: SearchRecord, metric: Metric) -> Iterator[Finding]:
     confirmed = [find for find in search["finds"] if find["change"]["is_clear"]]
     for find in confirmed:
         settings = _settings(find, search["varied"])
-        title = task.study.wording(find["condition"]).title
+        title = capitalised(spaced(find["condition"]))
         yield Finding(
             f"{title}: {settings}.", [_scores(find, search, metric)], task.row(search["model"], find["condition"])
         )
-    others = [task.study.wording(find["condition"]).title.lower() for find in search["finds"] if find not in confirmed]
+    others = [spaced(find["condition"]) for find in search["finds"] if find not in confirmed]
     if not confirmed:
         best = search["finds"][0]
         yield Finding(

@@ -157,6 +157,11 @@ class Sweep:
         self.generation = Generation(whole, conditions, out, options, is_sweep=True, has_models=bool(evaluation.models))
         check_weights(evaluation.weights, self.generation.described)
         record = read_record(self.generation.folder)
+        if record and "search" in record and not options.overwrite:
+            raise ConfigError(
+                f"{self.generation.folder} holds a search, whose findings a sweep would remove. "
+                "Choose another out, or add overwrite=true."
+            )
         earlier = record.get("models", {}) if record else {}
         self.evaluation = evaluation.checked(whole, self.generation.conditions, earlier, self.generation.languages)
         unshardable = [name for name, task in self.evaluation.tasks.items() if task.needs_whole_run]

@@ -14,6 +14,8 @@ from rsasim.io.files import atomic_write, write_lines
 from rsasim.report.formats import shown
 from rsasim.report.spreadsheets import rows_csv
 from rsasim.searching.optimiser import Candidate
+from rsasim.searching.plausible import Plausible
+from rsasim.searching.ranges import Point
 from rsasim.stages.scene.scene import is_scene_file
 
 RECIPE, TRIED = "recipe.yaml", "tried.csv"
@@ -46,10 +48,15 @@ def _located(key: str, value: object) -> object:
     return str(Path(str(value)).absolute()) if is_path else value
 
 
-def write_tried(folder: Path, candidates: Sequence[Candidate], metric: Metric) -> None:
+def write_tried(folder: Path, candidates: Sequence[Candidate], plausible: Plausible, metric: Metric) -> None:
     """Write the candidates, from the most harmful. Their estimates rest on the search's own few clips."""
+
+    def applied(point: Point) -> list[object]:
+        setup = plausible.possible(iter([point]))
+        return list(map((setup.settings if setup else point).get, point))
+
     rows = [
-        [*each.point.values(), each.scored, float(shown(each.harm, metric)) if each.scored else None]
+        [*applied(each.point), each.scored, float(shown(each.harm, metric)) if each.scored else None]
         for each in sorted(candidates, key=lambda each: (not each.scored, -each.harm))
     ]
     with atomic_write(folder / TRIED) as stream:

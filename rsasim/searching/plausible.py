@@ -7,6 +7,8 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from rsasim.conditions.axes import Block, Expander, Values
 from rsasim.core.config_groups import setting_for
 from rsasim.core.keys import Key
@@ -43,7 +45,8 @@ def as_block(ranges: object) -> Block:
         return [plain(key, part) for part in value] if isinstance(value, (list, tuple)) else to_jsonable(value)
 
     block = {}
-    for key, given in ranges.items():
+    for key, own in ranges.items():
+        given = np.asarray(own).tolist() if isinstance(own, (np.ndarray, range)) else own
         if not (values := tuple(plain(key, value) for value in (given if isinstance(given, list) else [given]))):
             raise ConfigError(f"{key} has no values.")
         block[key] = Values(values, len(values) > 1)
@@ -65,7 +68,8 @@ class Plausible:
             raise ConfigError("A search holds the level of all the noise together. Leave out mix.mode.")
         if not self.ranges:
             raise ConfigError(
-                f"There is nothing to search. Give some plausible choices and ranges, such as: {_EXAMPLE}"
+                f"There is nothing to search. Give some plausible choices and ranges, such as: {_EXAMPLE}. "
+                "In Python, put choices in a list."
             )
         self.examples = [self._example(key, value) for key, value in self._values()]
         has_noise = any("mix" in example.pipeline for example in self.examples)
@@ -103,7 +107,7 @@ class Plausible:
 
 
 def _range_of(key: str, given: Values) -> Interval | Choices | None:
-    value, *others = {repr(value): value for value in given.values}.values()
+    value, *others = (value for at, value in enumerate(given.values) if value not in given.values[:at])
     if others:
         return Choices([value, *others])
     if not is_pair_of_numbers(value) or key.endswith(".weights") or value[0] == value[1]:

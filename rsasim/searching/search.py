@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from rsasim.conditions.axes import Expander, Values
@@ -17,7 +18,8 @@ from rsasim.core.settings import integer
 from rsasim.core.stage import SourceData
 from rsasim.corpus.generate import Generation
 from rsasim.corpus.options import Options
-from rsasim.corpus.store.folder import WORK
+from rsasim.corpus.store.folder import WORK, withdraw_results
+from rsasim.corpus.store.listings import PREDICTIONS
 from rsasim.corpus.store.record import read_record, write_record
 from rsasim.datasets.columns import speaker_of
 from rsasim.datasets.dataset import items_of
@@ -32,12 +34,13 @@ from rsasim.io.files import write_lines
 from rsasim.io.json import json_digest
 from rsasim.io.paths import PathLike
 from rsasim.models.build import Models, as_models
-from rsasim.notices import collected_notices, notice, pluralize, progress_bar
+from rsasim.notices import collected_notices, notice, progress_bar
 from rsasim.runs.run import Run
 from rsasim.runs.sweep import Sweep
 from rsasim.searching.aim import USUAL_BUDGET, Aim
 from rsasim.searching.confirmation import confirm, find_name
 from rsasim.searching.files import RECIPE, write_recipe, write_tried
+from rsasim.searching.losses import Attempt, where_lost
 from rsasim.searching.optimiser import Optimiser
 from rsasim.searching.plausible import Plausible, as_block
 from rsasim.searching.ranges import Point
@@ -151,6 +154,7 @@ class WorstCase:
         count = min(len(order) // 2, max(_LEAST_SEARCH_CLIPS, budget // _CALLS_FOR_EACH_SEARCH_CLIP))
         self._seen, self._unseen = order[:count], order[count:]
         self._optimiser = Optimiser(plausible.ranges, count, options.seed)
+        self._attempts: list[Attempt] = []
 
         models, tasks = self._evaluation.models.values(), self._evaluation.tasks.values()
         self._spare = sum(calls_with_silence(model, tasks) for model in models)
@@ -176,8 +180,8 @@ class WorstCase:
         held = read_record(generation.folder)
         self._earlier = held.get("search") if held else None
         is_same = self._marker.is_file() and self._marker.read_text().strip() == self._digest
-        is_other = held and held["conditions"] and not (is_same and (self._earlier or "results" not in held))
-        if is_other and not options.overwrite:
+        self._replaces = held and held["conditions"] and not (is_same and (self._earlier or "results" not in held))
+        if self._replaces and not options.overwrite:
             raise ConfigError(
                 f"{generation.folder} holds another run, or a search with other settings. Choose another out, or add "
                 "overwrite=true, which keeps the models' outputs."
@@ -205,7 +209,9 @@ class WorstCase:
             # The same search again keeps what the user has edited in its recipe.
             if record != self._earlier or not (folder / RECIPE).is_file():
                 write_recipe(folder, record)
-            write_tried(folder, self._optimiser.candidates, trials.metric)
+            write_tried(folder, self._optimiser.candidates, self._plausible, trials.metric)
+            if self._replaces:
+                _forget_scores(folder)
         # The finds' outputs are all reused here, which is no news.
         with collected_notices() as said:
             run = sweep.run(search=record)
@@ -214,7 +220,7 @@ class WorstCase:
         return run
 
     def _explore(self, trials: Trials) -> list[Point]:
-        optimiser, idle, made = self._optimiser, 0, 0
+        optimiser, idle = self._optimiser, 0
         while idle < _MOST_IDLE_ROUNDS and (room := (self._for_trials - trials.calls) // trials.calls_for_each):
             asked, pipelines = [], {}
             for candidate, clips in optimiser.ask():
@@ -222,17 +228,17 @@ class WorstCase:
                     pipelines[candidate] = self._plausible.at(candidate.point).pipeline
                     asked += [(candidate, clip) for clip in clips]
                 except ConfigError as error:
-                    trials.failures[str(error).removesuffix(".")] += len(clips)
-                    made += len(clips)
+                    trials.pass_over(len(clips), str(error))
+                    self._attempts += [Attempt(candidate.point, is_lost=True)] * len(clips)
             rows = trials.scored([Trial(pipelines[candidate], self._seen[clip]) for candidate, clip in asked[:room]])
-            optimiser.tell([(*pair, *trials.harm_in(row)) for pair, row in zip(asked, rows, strict=False) if row])
-            idle, made = 0 if any(rows) else idle + 1, made + len(rows)
-        failures = +trials.failures
-        reason = f"The commonest reason: {failures.most_common(1)[0][0]}." if failures else "None has the metric."
+            made = list(zip(asked, rows, strict=False))
+            optimiser.tell([(*pair, *trials.harm_in(row)) for pair, row in made if row])
+            self._attempts += [Attempt(candidate.point, is_lost=row is None) for (candidate, _), row in made]
+            idle = 0 if any(rows) else idle + 1
         if not (worst := optimiser.worst(MOST_FINDS)):
+            failures = +trials.failures
+            reason = f"The commonest reason: {failures.most_common(1)[0][0]}." if failures else "None has the metric."
             raise RsasimError(f"No condition could be scored. {reason}")
-        if failures:
-            notice(f"The search passed over {failures.total():,} of {pluralize(made, 'clip')}. {reason}")
         # Two points may differ only in settings that do not apply to them.
         return list({repr(self._plausible.at(each.point).settings): each.point for each in worst}.values())
 
@@ -259,10 +265,28 @@ class WorstCase:
             "confirmation_clips": len(places),
             "finds": finds,
         }
+        if failures := +trials.failures:
+            record["lost"] = {
+                "count": failures.total(),
+                "of_clips": trials.count,
+                "reason": failures.most_common(1)[0][0],
+                "setting": where_lost(self._attempts, plausible.ranges),
+            }
         return record, sweep
 
     def _sweep(self, settings: Sequence[Mapping[str, object]]) -> Sweep:
         named = ({"series": find_name(number), **own} for number, own in enumerate(settings, 1))
         conditions = self._plausible.expander.conditions([{k: Values((v,)) for k, v in own.items()} for own in named])
         options = dataclasses.replace(self._options, overwrite=True)
-        return Sweep(self._whole, conditions, self._generation.folder, options, self._evaluation)
+        # Its checks would repeat what the search's own have said.
+        with collected_notices():
+            return Sweep(self._whole, conditions, self._generation.folder, options, self._evaluation)
+
+
+def _forget_scores(folder: Path) -> None:
+    """Take the models of the run that is replaced out of the scores. Their outputs stay."""
+    withdraw_results(folder)
+    (folder / PREDICTIONS).unlink(missing_ok=True)
+    record = read_record(folder)
+    assert record is not None
+    write_record(folder, record | {"models": {}, "tasks": {}, "stopping": {}, "results": {}})

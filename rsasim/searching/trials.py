@@ -30,6 +30,7 @@ from rsasim.searching.aim import Aim
 from rsasim.tasks.records import Prediction, TaskItem
 
 _CLIPS_AT_ONCE = 32
+_NAME = "trial_{}"
 
 
 class Trial(NamedTuple):
@@ -47,6 +48,7 @@ class Trials:
 
     Attributes:
         calls: How many calls they have taken, reused ones included.
+        count: How many trials there have been.
         failures: Why trials have had no score.
     """
 
@@ -69,7 +71,7 @@ class Trials:
         )
         self._model, self._numbering = aim.model_in(evaluation), Numbering()
         self.calls_for_each = sum(map(calls_for_each_query, evaluation.models.values()))
-        self.calls, self.failures = 0, collections.Counter[str]()
+        self.calls, self.count, self.failures = 0, 0, collections.Counter[str]()
         self.metric: Metric | None = None
 
     def scored(self, trials: Sequence[Trial]) -> list[Prediction | None]:
@@ -81,6 +83,11 @@ class Trials:
         counted = counted_of(filter(None, self.scored(trials)), self._numbering)
         assert self.metric is not None
         return Tally.of(counted, dataclasses.replace(self.metric, interval="mean") if self._aim.rival else self.metric)
+
+    def pass_over(self, count: int, reason: str) -> None:
+        """Count trials that could not even be set up."""
+        self.count += count
+        self.failures[reason.removesuffix(".")] += count
 
     def harm_in(self, row: Prediction) -> tuple[float, float]:
         """The count and the total of a scored trial, with the sign that makes a higher count worse."""
@@ -96,26 +103,28 @@ class Trials:
             models = self._evaluation.models.items()
             rows = [row for model in models for row in ask_model(*model, name, asked, self._caller)]
         self.calls += len(asked) * self.calls_for_each
+        self.count += len(trials)
         self._advance(len(asked) * self.calls_for_each)
         self.failures["the task has nothing to score in it"] += len(items) - len(asked)
         add_counts(rows, self._evaluation.tasks, self._caller)
-        self.failures.update(row["error"] for row in rows if row["error"])
+        self.failures.update({row["condition"]: row["error"] for row in rows if row["error"]}.values())
         by_trial = {(row["model"], row["condition"]): row for row in rows if row["counts"]}
         if self.metric is None and by_trial:
             self.metric = self._aim.metric_among(self._evaluation, list(next(iter(by_trial.values()))["counts"] or ()))
         pairs = (
-            [by_trial.get((model or "", str(at))) for model in (self._model, self._aim.rival)]
+            [by_trial.get((model or "", _NAME.format(at))) for model in (self._model, self._aim.rival)]
             for at in range(len(trials))
         )
         return [self._reduced(*pair) for pair in pairs]
 
     def _rendered(self, trial: Trial, index: int, folder: Path) -> list[TaskItem]:
-        generation, options, name = self._generation, self._generation.options, str(index)
+        generation, options, name = self._generation, self._generation.options, _NAME.format(index)
         (condition,) = self._evaluation.with_timing([Condition(name, trial.pipeline.with_data(self._data))])
         rate = generation.dataset.sample_rate
         renderer = Renderer(folder, {name: condition}, options.seed, rate, options.format, False, generation.backend)
         (outcome,) = renderer.many(generation.jobs_for({trial.place: [name]}))
-        for message in outcome.notices:
+        # The user never sees a trial's clip, so a notice about that one alone is of no use.
+        for message in (message for message in outcome.notices if name not in message):
             notice(message)
         if outcome.skips and options.on_error == "fail":
             raise ItemError(

@@ -142,6 +142,24 @@ def test_clips_that_cannot_be_made_stay_listed_through_the_rounds(speech, tmp_pa
     assert "Every clip was used there." in unwrapped(str(run))
 
 
+def test_failed_calls_are_not_counted_as_scored_and_are_named_as_the_cause(speech, tmp_path):
+    def fails_when_quiet(request):
+        if 0 < request.audio.std() < 0.035:
+            raise RuntimeError("too quiet")
+        return answer(request)
+
+    said = unwrapped(str(sweep(speech[:30], tmp_path / "run", fails_when_quiet, precision=0.1)))
+    assert "was scored on 50 of the 90 clips: 0 to 30 in each condition." in said
+    assert "in 1 condition: erratic. Calls failed there." in said
+    assert "The widest interval" not in said
+
+
+def test_the_report_says_when_two_models_have_had_other_clips(speech, tmp_path):
+    sweep(speech, tmp_path / "run", {"a": answer}, precision=0.2)
+    run = sweep(speech, tmp_path / "run", {"b": answer}, precision=0.07)
+    assert "each pair is compared on those it shares" in unwrapped(str(run))
+
+
 def test_the_command_line_takes_both_keys_and_its_run_replays(cli, speech, tmp_path):
     for clip in speech[:30]:
         write(tmp_path / f"{clip.id}.wav", clip.audio)
@@ -150,7 +168,7 @@ def test_the_command_line_takes_both_keys_and_its_run_replays(cli, speech, tmp_p
     )
     words = ("data=list.jsonl", "channel=level", "model=python", f"model.function={__name__}:answer", "language=en")
     done = cli("sweep", *words, "signal_metrics=none", "precision=0.2", "budget=50", "out=run")
-    assert "heard 40 of the 60 clips" in unwrapped(done.out)
+    assert "was scored on 40 of the 60 clips" in unwrapped(done.out)
     assert "40 of 40 clips match the original to the byte" in cli("replay", "run", "out=copy").out
 
 
@@ -158,7 +176,7 @@ def test_the_command_line_takes_both_keys_and_its_run_replays(cli, speech, tmp_p
     ("words", "message"),
     [
         ("sweep precision=2", "For 2 points either way, write precision=0.02."),
-        ("sweep precision=0", "precision must be"),
+        ("sweep precision=0", "precision, such as 0.02, must be"),
         ("sweep budget=9", "budget=9 is too small. 5 clips in each of 2 conditions take 11 calls."),
         ("sweep budget=1.5", "budget must be"),
         ("sweep budget=99 model=none", "budget needs a model"),

@@ -9,6 +9,7 @@ import pytest
 
 import rsasim as rs
 from benchmarks import search as simulation
+from rsasim.cli.help import settings_help
 from tests.helpers import RATE, contents, hiss, pipeline, unwrapped, write, write_rows
 
 WORDS = "red green blue cat dog runs sleeps under over garden".split()  # noqa: SIM905
@@ -114,6 +115,52 @@ def test_another_search_does_not_replace_this_one_unasked(found, speech):
     with pytest.raises(rs.ConfigError, match="a search with other settings"):
         search(speech, found[0].path, {"m": Heard()}, budget=200)
     assert contents(found[0].path) == before
+
+
+def test_a_sweep_does_not_replace_a_search_unasked(found, speech):
+    with pytest.raises(rs.ConfigError, match="holds a search"):
+        rs.sweep(speech, rs.Pipeline(), models={"m": by_chance}, out=found[0].path, language="en")
+
+
+def test_a_search_that_replaces_another_has_only_its_own_model(found, speech, tmp_path):
+    shutil.copytree(found[0].path, tmp_path / "run")
+    run = search(speech, tmp_path / "run", {"new": needs_treble}, overwrite=True)
+    assert {row["model"] for row in run.predictions} == {"new"}
+    assert list(json.loads((run.path / "run.json").read_text())["models"]) == ["new"]
+    model = Heard()
+    assert search(speech, tmp_path / "run", {"m": model}, overwrite=True).finds == found[0].finds
+    assert model.lengths == []
+
+
+def test_the_report_names_the_setting_with_which_calls_failed(speech, tmp_path):
+    def fails_when_quiet(request):
+        if 0 < request.audio.std() < 0.02:
+            raise RuntimeError("too quiet")
+        return by_chance(request)
+
+    ranges = {"channel": ["level", "level+highpass"], "channel.level_dbfs": (-40, -20)}
+    said = unwrapped(str(search(speech, tmp_path / "run", {"m": fails_when_quiet}, ranges)))
+    assert "had no score, most often with channel.level_dbfs=[-40,-30.0]." in said
+    assert "The commonest reason: RuntimeError: too quiet." in said
+
+
+def test_tried_settings_that_do_not_apply_are_left_empty(found):
+    with (found[0].path / "tried.csv").open(encoding="utf-8-sig") as table:
+        assert {row["channel.lowpass_hz"] for row in csv.DictReader(table) if row["channel"] == "level"} == {""}
+
+
+@pytest.mark.parametrize("levels", [[-20, -20.0], np.array([-20, -21]), range(-22, -20)])
+def test_choices_may_be_equal_or_an_array(speech, tmp_path, caplog, levels):
+    ranges = {"channel": ["lowpass+level", "level"], "channel.lowpass_hz": 1000, "channel.level_dbfs": levels}
+    run = search(speech, tmp_path / "run", {"m": needs_treble}, ranges, budget=150)
+    assert run.finds[0]["settings"]["channel"] == "lowpass+level"
+    assert "Reused" not in caplog.text
+    assert "trial_" not in caplog.text
+
+
+def test_the_help_offers_no_key_that_a_search_refuses():
+    assert "dry_run=" in settings_help("sweep")
+    assert "dry_run=" not in settings_help("search")
 
 
 def test_a_model_with_no_weakness_gets_no_find_and_no_recipe(speech, tmp_path):
