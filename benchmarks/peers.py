@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -49,7 +50,10 @@ def torchrir_classrooms(rows: Sequence[dict], paths: Mapping[str, Path], noise: 
             sources=torchrir.Source.from_positions(points),
             mics=torchrir.MicrophoneArray.from_positions([space["microphone_m"]]),
         )
-        responses = simulate(scene, SimulationConfig(max_order=3, tmax=space["rt60_s"], tdiff=0.05, seed=0)).rirs[:, 0]
+        # The tail takes its level from the images just before it, so it starts when the last direct sound has come.
+        tail_s = max(math.dist(point, space["microphone_m"]) for point in points) / 343 + 0.008
+        config = SimulationConfig(max_order=3, tmax=space["rt60_s"], tdiff=tail_s, seed=0)
+        responses = simulate(scene, config).rirs[:, 0]
         pairs = zip(map(torch.from_numpy, signals), responses, strict=True)
         heard = np.stack([fft_convolve(signal, response)[: len(signal)].numpy() for signal, response in pairs])
         _write_mixed(heard, rate, out / f"{row['source_id']}.flac")
