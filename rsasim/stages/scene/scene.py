@@ -126,7 +126,7 @@ class Scene(Stage[ScenePlan]):
         sound_version: The version of the built-in sounds. By default it is the newest. Choose an earlier one to extend
             a corpus that an earlier rsasim made, or to compare with its baseline.
         sound_pool: How many built-in sounds of each class the clips share, like a folder with that many recordings.
-            This renders two to three times as fast, which suits training. By default every clip gets new sounds.
+            This renders about twice as fast, which suits training. By default every clip gets new sounds.
 
     Example:
         >>> import rsasim as rs
