@@ -120,7 +120,7 @@ def check_known(key: str, command: str) -> None:
         overview = f"The keys of {group} are: {', '.join(own)}."
     else:
         groups = sorted({"model", "task", *(name.partition(".")[0] for name in known if "." in name)})
-        overview = f"The groups of settings are: {', '.join(groups)}. To see their keys, run: rsasim {command} --help"
+        overview = f"The groups of settings are: {', '.join(groups)}. For their keys, run: rsasim {command} --help"
     raise ConfigError(f"{key} is not a setting. {suggest(key, known, overview)}")
 
 

@@ -85,7 +85,11 @@ class Caller:
 
     @contextlib.contextmanager
     def in_parts(self) -> Iterator[None]:
-        """While this lasts, the reused outputs are added up. Their number is then given once for each model."""
+        """While this lasts, the asks count as one.
+
+        The number of reused outputs is given once for each model. A model that has worked in one part is not given up
+        on because a later part fails.
+        """
         if self._reused is not None:
             yield
             return
@@ -94,6 +98,7 @@ class Caller:
             yield
         finally:
             self._reused = None
+            self._working.clear()
         # In a new folder, an output is reused only because two clips of this run are alike.
         for (name, is_known_by_code), count in reused.items() if self._had_outputs else ():
             advice = " If it has changed in a way that its code does not show, set model.version or rename it."
@@ -139,12 +144,12 @@ class Caller:
         pairs = [pair for pair in pairs if pair[0] not in self._outputs]
         # A few of middling length go first, or a model that fails on the shortest clips would seem to fail on all.
         needed = dict([*(pairs[len(pairs) * quarter // 4] for quarter in (1, 2, 3) if pairs), *pairs])
-        if (reused := len(set(calls)) - len(needed)) and not is_probe:
-            self._working.add(name)
-            with self.in_parts():
-                assert self._reused is not None
-                self._reused[name, self.is_known_by_code(model)] += reused
-        errors = self._call(name, model, needed, is_probe=is_probe) if needed else {}
+        with self.in_parts():
+            assert self._reused is not None
+            key = name, self.is_known_by_code(model)
+            if (reused := len(set(calls)) - len(needed)) and not is_probe:
+                self._reused[key] += reused
+            errors = self._call(name, model, needed, is_known=key in self._reused, is_probe=is_probe) if needed else {}
         if self._bar and self._bar[0] == name:
             self._bar[1].update(len(calls) - len(needed))
         return [Answer(call, self._outputs.get(call), errors.get(call)) for call in calls]
@@ -215,9 +220,11 @@ class Caller:
                 f"{error} What was finished is kept: put that right and run the same command again."
             ) from None
 
-    def _call(self, name: str, model: Model, needed: Mapping[str, Query], *, is_probe: bool) -> dict[str, str]:
+    def _call(
+        self, name: str, model: Model, needed: Mapping[str, Query], *, is_known: bool, is_probe: bool
+    ) -> dict[str, str]:
         errors: dict[str, str] = {}
-        has_worked, unreachable = False, 0
+        unreachable = 0
         show = self._options.progress and not is_probe
         shared = contextlib.nullcontext(self._bar[1]) if self._bar and self._bar[0] == name else None
         with (
@@ -229,7 +236,7 @@ class Caller:
                 bar.update()
                 unreachable = unreachable + 1 if isinstance(result, Failure) and result.is_unreachable else 0
                 if isinstance(result, str):
-                    self._outputs[call], has_worked = compact(result), True
+                    self._outputs[call] = compact(result)
                     self._working.add(name)
                     # The newline comes first, to end a line that a killed run left unfinished.
                     print("\n" + output_line(call, result), end="", file=log, flush=True)
@@ -237,9 +244,9 @@ class Caller:
                 errors[call] = result.reason
                 if self.stops_at_a_failure:
                     where = next((sound.name for sound in needed[call].sounds), "a text")
-                elif not has_worked and (
+                elif name not in self._working and (
                     len(errors.keys() - self._failed_before) == _FAILURES_BEFORE_STOPPING
-                    or (len(errors) == len(needed) and name not in self._working and not self.is_for_shard)
+                    or (len(errors) == len(needed) and not is_known and not self.is_for_shard)
                 ):
                     where = "every clip tried"
                 elif unreachable == _UNREACHABLE_BEFORE_STOPPING:

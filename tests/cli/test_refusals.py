@@ -38,9 +38,9 @@ def test_a_short_range_can_be_shuffled(cli):
         ("scene.placement.cow=seat", "Add one, such as scene=classroom"),
         (
             "singing.effort_db=3",
-            "shard, silence, space, task, threshold, timing, voice. To see their keys, run: rsasim gen",
+            "shard, silence, space, task, threshold, timing, voice. For their keys, run: rsasim gen",
         ),
-        ("mix.loudness_of_everything=3", "The keys of mix are: snr_db, mode, reference."),
+        ("mix.loudness_of_everything=3", "The keys of mix are: snr_db, mode, reference, stoi."),
         ("mix.snr=3", "Did you mean mix.snr_db?"),
     ],
 )

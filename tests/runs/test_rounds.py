@@ -148,8 +148,8 @@ def test_failed_calls_are_not_counted_as_scored_and_are_named_as_the_cause(speec
             raise RuntimeError("too quiet")
         return answer(request)
 
-    said = unwrapped(str(sweep(speech[:30], tmp_path / "run", fails_when_quiet, precision=0.1)))
-    assert "was scored on 50 of the 90 clips: 0 to 30 in each condition." in said
+    said = unwrapped(str(sweep(speech, tmp_path / "run", fails_when_quiet, precision=0.1)))
+    assert "was scored on 170 of the 450 clips: 0 to 150 in each condition." in said
     assert "in 1 condition: erratic. Calls failed there." in said
     assert "The widest interval" not in said
 

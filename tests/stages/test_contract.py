@@ -169,8 +169,8 @@ def test_the_backends_agree(pinned, clip, monkeypatch):
     stages = rs.Pipeline(**{**room, **pinned[1]})
     if stages["scene"].space is None:
         stages = stages.replace(scene=dataclasses.replace(stages["scene"], space=room["scene"].space))
-    convolved, original = [], batching.convolve_valid
-    monkeypatch.setattr(batching, "convolve_valid", lambda x, h: convolved.append(type(x)) or original(x, h))
+    convolved, original = [], Backend.numpy
+    monkeypatch.setattr(Backend, "numpy", lambda self, x: convolved.append(type(x)) or original(self, x))
     on_numpy = stages(clip, backend="numpy")
     assert set(convolved) == {np.ndarray}
     convolved.clear()
@@ -216,8 +216,8 @@ def test_classes_are_distinct_while_they_last(clip):
 def test_conditions_share_convolutions_and_sound_as_they_would_alone(clip, monkeypatch, backend):
     axes = {"scene.k": range(5), "mix.snr_db": [0, 5, 10, 15, 20]}
     pipelines = {condition.name: condition.pipeline for condition in rs.grid(pipeline(), axes)}
-    convolved, original = [], batching.convolve_valid
-    monkeypatch.setattr(batching, "convolve_valid", lambda x, h: convolved.append(len(x)) or original(x, h))
+    convolved, original = [], batching._on_cpu
+    monkeypatch.setattr(batching, "_on_cpu", lambda x, *rest: convolved.append(len(x)) or original(x, *rest))
     results = dict(render_all(clip, pipelines, rs.Key(0, clip.id), Backend(backend)))
     assert (len(results), sum(convolved)) == (25, 5)
     for name in ("classroom-k0-snr5", "classroom-k3-snr10", "classroom-k4-snr20"):
