@@ -61,3 +61,13 @@ def generate(clips, conditions, out, **options):
 def unwrapped(printed):
     """What a run or a command prints, with its sentences on one line again."""
     return " ".join(str(printed).split())
+
+
+def hiss_clips(count, text, speakers):
+    """Short clips with one transcript. Each is known by its length."""
+    return [
+        rs.Clip.from_array(
+            hiss(0.1 + at / RATE, seed=at), RATE, id=f"c{at}", text=text, meta={"speaker": at % speakers}
+        )
+        for at in range(count)
+    ]

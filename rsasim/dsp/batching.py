@@ -70,8 +70,9 @@ def _on_cpu(signals: Sequence[Any], responses: Sequence[Any], size: int, backend
     blocks = np.empty((len(parts), size), np.float32)
     for block, part in zip(blocks, parts, strict=True):
         block[: len(part)], block[len(part) :] = part, 0
-    fft = transforms_of(backend.array(blocks))
-    spectra = fft.rfft(backend.array(blocks))
+    blocks = backend.array(blocks)
+    fft = transforms_of(blocks)
+    spectra = fft.rfft(blocks)
     ends = list(itertools.accumulate(map(len, spans)))
     for row, (starts, end) in enumerate(zip(spans, ends, strict=True)):
         spectra[end - len(starts) : end] *= spectra[row - len(pairs)]

@@ -12,6 +12,8 @@ from typing import NamedTuple
 from rsasim.core.keys import Key
 from rsasim.core.records import RunRecord
 from rsasim.core.settings import integer, number, store
+from rsasim.datasets.columns import speaker_of
+from rsasim.datasets.dataset import Dataset, items_of
 from rsasim.evaluation.statistics import CONFIDENCE, CONFIDENCE_IN_ROUNDS
 from rsasim.evaluation.tally import Tally
 
@@ -57,6 +59,11 @@ def across_speakers(ids: Sequence[str], speakers: Sequence[str | None]) -> list[
         offset = Key("speaker", speaker or "").fraction()
         times.update({place: (rank + offset) / len(own) for rank, place in enumerate(own)})
     return sorted(times, key=times.__getitem__)
+
+
+def order_in(dataset: Dataset) -> list[int]:
+    """`across_speakers` for a dataset's items."""
+    return across_speakers(dataset.ids, [speaker_of(item.meta) for item in items_of(dataset)])
 
 
 def confidence_of(record: RunRecord) -> float:

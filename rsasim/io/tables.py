@@ -33,7 +33,6 @@ _FILE_NAME = re.compile(r".*\w\.[A-Za-z]\w{2,3}")
 
 
 @functools.lru_cache(maxsize=1024)
-@functools.lru_cache(maxsize=1024)
 def column_key(name: str) -> str:
     """A column's name without regard to case, spacing or punctuation."""
     return "_".join(

@@ -9,10 +9,10 @@ from rsasim.core.records import ModelStopping
 from rsasim.evaluation.tally import robust_title
 from rsasim.notices import pluralize
 from rsasim.report.formats import listed, shown, unit_of
+from rsasim.report.results import Section
 from rsasim.report.sentences import Answer, Finding
 from rsasim.report.study import Study
 from rsasim.report.tables import Table
-from rsasim.tasks.records import Score
 
 IN_ROUNDS = "The run looked at its intervals as it went, so they have been widened to stay 95% intervals."
 _REASONS = {"precision": "the precision was reached", "data": "the clips ran out", "budget": "the budget ran out"}
@@ -33,7 +33,8 @@ def stopping_answer(study: Study) -> Answer:
     """How many clips each model needed."""
     findings = []
     for model, own in stopping_of(study).items():
-        rows, metric = _rows(study, model), _metric(study, model)
+        section = _section(study, model)
+        rows, metric = section.rows[section.metric], section.main_metric
         counts = [rows[name]["items"] if name in rows else 0 for name in own["conditions"]]
         each = f"{min(counts):,} to {max(counts):,}" if len(set(counts)) > 1 else f"{counts[0]:,}"
         margins = [margin for stop in own["conditions"].values() if (margin := stop["margin"]) is not None]
@@ -48,14 +49,15 @@ def stopping_answer(study: Study) -> Answer:
 def stopping_warnings(study: Study) -> Iterator[str]:
     """The conditions in which the precision was not reached."""
     for model, own in stopping_of(study).items():
-        failing = {name for name, row in _rows(study, model).items() if row["failed"]}
+        section = _section(study, model)
+        failing = {row["condition"] for row in section.main if row["failed"]}
         reasons = {
             name: "failures" if stop["reason"] == "data" and name in failing else stop["reason"]
             for name, stop in own["conditions"].items()
         }
         for reason, remedy in _REMEDIES.items() if own["precision"] else ():
             if names := [name for name in reasons if reasons[name] == reason]:
-                asked = _margin(own["precision"], _metric(study, model))
+                asked = _margin(own["precision"], section.main_metric)
                 yield (
                     f"{model} did not reach a precision of {asked} in {pluralize(len(names), 'condition')}: "
                     f"{listed(names)}. {remedy}"
@@ -64,22 +66,18 @@ def stopping_warnings(study: Study) -> Iterator[str]:
 
 def stopping_table(study: Study) -> Table:
     """Each model's clips and margin in each condition."""
-    rows = [
-        [name, model, _REASONS[stop["reason"]], f"{stop['clips']:,}", shown(stop["margin"], _metric(study, model))]
-        for model, own in stopping_of(study).items()
-        for name, stop in own["conditions"].items()
-    ]
+    rows = []
+    for model, own in stopping_of(study).items():
+        metric = _section(study, model).main_metric
+        for name, stop in own["conditions"].items():
+            rows.append([name, model, _REASONS[stop["reason"]], f"{stop['clips']:,}", shown(stop["margin"], metric)])
     note = "The margin is half the width of the interval. A baseline gets every clip that is compared with it."
     header = ["Condition", "Model", "It stopped because", "Clips", "Margin"]
     return Table("stopping", "Where each condition stopped", header, rows, note, 3, is_detail=True)
 
 
-def _rows(study: Study, model: str) -> dict[str, Score]:
-    return next(section.rows[section.metric] for section in study.results.sections if section.model == model)
-
-
-def _metric(study: Study, model: str) -> Metric:
-    return next(section.main_metric for section in study.results.sections if section.model == model)
+def _section(study: Study, model: str) -> Section:
+    return next(section for section in study.results.sections if section.model == model)
 
 
 def _margin(margin: float | None, metric: Metric) -> str:

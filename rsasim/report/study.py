@@ -31,12 +31,14 @@ class Study:
 
     Attributes:
         corpus: The folder that holds the audio and its manifest.
+        search: What the search did, if the run is one.
         tasks: Each task's scores. In a run with no model, the signal metrics are the only task.
     """
 
     def __init__(self, results: Results, folder: Path) -> None:
         self.results, self.folder, self.record = results, folder, read_record(folder)
         self.corpus = Path((self.record["config"].get("corpus") if self.record else None) or folder)
+        self.search = self.record.get("search") if self.record else None
         scored: dict[str, ConditionRecord] = {
             row["condition"]: {"name": row["condition"], "params": row["params"], "baseline": row["baseline"]}
             for row in results.scores
@@ -50,7 +52,7 @@ class Study:
     @functools.cached_property
     def speakers_by_clip(self) -> dict[str, str | None]:
         """The speaker of each clip that was tested."""
-        has_predictions = next(read_predictions(self.folder), None) is not None
+        has_predictions = any(read_predictions(self.folder))
         rows = read_predictions(self.folder) if has_predictions else rows_in(self.corpus / MANIFEST, Row)
         speakers: dict[str, str | None] = {}
         for row in rows:

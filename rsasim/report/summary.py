@@ -61,7 +61,7 @@ def warnings_of(study: Study) -> list[str]:
     """Reasons to distrust the scores."""
     found = [warning for section in study.results.sections for warning in _warnings(section)]
     found += stopping_warnings(study)
-    found += search_warnings(study.record["search"]) if study.record and "search" in study.record else ()
+    found += search_warnings(study.search) if study.search else ()
     for task in (task for task in study.tasks if task.has_rivals and not task.is_search and not task.is_summarised):
         lacking = [name for name in task.hardest_first() if not _is_complete(task, name)]
         if titles := listed([f'"{study.wording(name).title}"' for name in lacking]):
@@ -155,7 +155,7 @@ def all_answers(study: Study) -> list[Answer]:
 def method_of(study: Study) -> list[str]:
     """How the verdicts and the intervals were found, a sentence each."""
     rows = [row for task in study.tasks for section in task.sections for row in section.main if row["items"]]
-    notes = [search_method(study.record["search"])] if study.record and "search" in study.record else []
+    notes = [search_method(study.search)] if study.search else []
     if any(row["verdict"] or row["versus"] for row in rows):
         basis = f"the robust change in {listed(list(dict.fromkeys(robust_title(task.metric) for task in study.tasks)))}"
         notes.append(f"Each verdict rests on {basis}." if study.results.has_robust_verdicts else _SCORED_EARLIER)

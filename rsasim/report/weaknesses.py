@@ -20,10 +20,9 @@ _EVERY = 100
 
 def search_answers(task: TaskScores) -> list[Answer]:
     """Where the model does worst, and which settings make it so. A run that is no such search has no answers."""
-    record = task.study.record
-    if not record or "search" not in record or record["search"]["task"] != task.name:
+    record, search = task.study.record, task.study.search
+    if not record or not search or search["task"] != task.name:
         return []
-    search = record["search"]
     metric = metric_of(record, task.name, search["metric"])
     what = f"trail {search['rival']} most" if search["rival"] else "do worst"
     return [

@@ -12,8 +12,6 @@ from rsasim.core.records import ConditionStop, ModelStopping
 from rsasim.corpus.execute.cluster import Cluster
 from rsasim.corpus.generate import Generation
 from rsasim.corpus.store.folder import Corpus, record_of
-from rsasim.datasets.columns import speaker_of
-from rsasim.datasets.dataset import items_of
 from rsasim.errors import ConfigError
 from rsasim.evaluation.calls import Caller
 from rsasim.evaluation.costs import calls_for_each_clip, calls_with_silence, check_scored_by_clip
@@ -21,7 +19,7 @@ from rsasim.evaluation.counted import Counted, Numbering, grouped, joined
 from rsasim.evaluation.item_scores import add_counts
 from rsasim.evaluation.metrics import declared_by
 from rsasim.evaluation.predict import ask_model, item_of, mention_unasked, queries_for
-from rsasim.evaluation.rounds import Cell, Schedule, Stopping, across_speakers, margin_of
+from rsasim.evaluation.rounds import Cell, Schedule, Stopping, margin_of, order_in
 from rsasim.evaluation.setup import Evaluation
 from rsasim.evaluation.silence_probes import with_silence_tried
 from rsasim.evaluation.statistics import LEAST_CLIPS
@@ -43,7 +41,7 @@ class Rounds:
         _check(generation, evaluation, stopping)
         self._generation, self._evaluation, self._stopping = generation, evaluation, stopping
         self._ids = generation.dataset.ids
-        self._order = across_speakers(self._ids, [speaker_of(item.meta) for item in items_of(generation.dataset)])
+        self._order = order_in(generation.dataset)
         tasks = {name: evaluation.tasks_for(model) for name, model in evaluation.models.items()}
         costs = {name: calls_for_each_clip(model, tasks[name].values()) for name, model in evaluation.models.items()}
         baselines = {name: own.baseline for name, own in stored_baselines(generation.described).items()}

@@ -93,7 +93,10 @@ def _join_predictions(folder: Path, shards: Sequence[Shard], record: RunRecord) 
 
     def rows_in(path: Path) -> Iterator[Prediction]:
         try:
-            yield from filter(place_of, read_records(path, Prediction))
+            for row in read_records(path, Prediction):
+                # A row that has no place must fail here, where its file is known.
+                place_of(row)
+                yield row
         except KeyError as error:
             raise ConfigError(f"{path} is damaged at {error}. Remove it, and run that shard again.") from None
 

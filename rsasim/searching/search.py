@@ -21,13 +21,11 @@ from rsasim.corpus.options import Options
 from rsasim.corpus.store.folder import WORK, withdraw_results
 from rsasim.corpus.store.listings import PREDICTIONS
 from rsasim.corpus.store.record import read_record, write_record
-from rsasim.datasets.columns import speaker_of
-from rsasim.datasets.dataset import items_of
 from rsasim.datasets.memory import as_dataset
 from rsasim.errors import ConfigError, RsasimError
 from rsasim.evaluation.calls import Caller
 from rsasim.evaluation.costs import calls_for_each_query, calls_with_silence
-from rsasim.evaluation.rounds import across_speakers
+from rsasim.evaluation.rounds import order_in
 from rsasim.evaluation.setup import Evaluation
 from rsasim.evaluation.statistics import LEAST_CLIPS
 from rsasim.io.files import write_lines
@@ -146,9 +144,7 @@ class WorstCase:
         examples = [Condition(f"example_{at}", setup.pipeline) for at, setup in enumerate(plausible.examples)]
         self._generation = generation = Generation(self._whole, examples, out, options, has_models=True)
         self._evaluation = evaluation.checked(self._whole, evaluation.with_timing(examples), (), generation.languages)
-        order = across_speakers(
-            generation.dataset.ids, [speaker_of(item.meta) for item in items_of(generation.dataset)]
-        )
+        order = order_in(generation.dataset)
         if len(order) < 2 * LEAST_CLIPS:
             raise ConfigError(f"A search needs {2 * LEAST_CLIPS} clips, to test its finds on some that it never saw.")
         count = min(len(order) // 2, max(_LEAST_SEARCH_CLIPS, budget // _CALLS_FOR_EACH_SEARCH_CLIP))

@@ -10,7 +10,7 @@ import pytest
 import rsasim as rs
 from benchmarks import precision as simulation
 from rsasim.evaluation.rounds import FIRST_ROUND, Cell, Schedule, Stopping, across_speakers
-from tests.helpers import RATE, contents, hiss, unwrapped, write, write_rows
+from tests.helpers import RATE, contents, hiss_clips, unwrapped, write, write_rows
 
 WORDS = "red green blue cat dog runs sleeps under over garden".split()  # noqa: SIM905
 GAINS = {"steady": -6, "erratic": -12}
@@ -21,13 +21,7 @@ CONDITIONS = {
 
 @pytest.fixture(scope="module")
 def speech():
-    """Each clip is known by its length."""
-    return [
-        rs.Clip.from_array(
-            hiss(0.1 + at / RATE, seed=at), RATE, id=f"c{at}", text=" ".join(WORDS), meta={"speaker": at % 30}
-        )
-        for at in range(150)
-    ]
+    return hiss_clips(150, " ".join(WORDS), speakers=30)
 
 
 def answer(request):

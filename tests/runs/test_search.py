@@ -10,7 +10,7 @@ import pytest
 import rsasim as rs
 from benchmarks import search as simulation
 from rsasim.cli.help import settings_help
-from tests.helpers import RATE, contents, hiss, pipeline, unwrapped, write, write_rows
+from tests.helpers import RATE, contents, hiss, hiss_clips, pipeline, unwrapped, write, write_rows
 
 WORDS = "red green blue cat dog runs sleeps under over garden".split()  # noqa: SIM905
 RANGES = {
@@ -22,12 +22,7 @@ RANGES = {
 
 @pytest.fixture(scope="module")
 def speech():
-    return [
-        rs.Clip.from_array(
-            hiss(0.1 + at / RATE, seed=at), RATE, id=f"c{at}", text=" ".join(WORDS), meta={"speaker": at % 12}
-        )
-        for at in range(48)
-    ]
+    return hiss_clips(48, " ".join(WORDS), speakers=12)
 
 
 def by_chance(request):
